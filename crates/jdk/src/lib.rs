@@ -1,0 +1,12 @@
+//! Finds the installed JDK that Pronto runs on, and reads class files out of it.
+
+pub mod class_path;
+mod find;
+pub mod home;
+pub mod image;
+pub mod installation;
+mod release;
+
+pub use find::{FindError, Jdk, find, find_outside_home};
+pub use installation::pronto_executable;
+pub use release::SUPPORTED_RELEASES;
