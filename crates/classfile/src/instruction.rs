@@ -1,8 +1,8 @@
 //! Decodes instructions into one general form each.
 
-use crate::Opcode;
 use crate::opcode::Format;
 use crate::reader::Reader;
+use crate::{ConstantPool, Kind, Opcode, descriptor};
 
 /// A decoded instruction. Operands that it does not have are 0.
 ///
@@ -62,6 +62,42 @@ impl Instruction {
             }
         }
         Some(Instruction { opcode, length: reader.position() - bci, index, value, target })
+    }
+
+    /// The operand words that this verified instruction pops, and what it pushes. One that has an
+    /// [`Opcode::shuffle`] pops and pushes nothing here.
+    #[inline]
+    pub fn effect(&self, pool: ConstantPool) -> (usize, Kind) {
+        use Opcode::*;
+        if let Some(effect) = self.opcode.effect() {
+            return (effect.popped_words.into(), effect.result);
+        }
+        let member_type = || pool.name_and_type(self.index).1;
+        let receiver = usize::from(!matches!(self.opcode, Getstatic | Putstatic | Invokestatic | Invokedynamic));
+        match self.opcode {
+            Ldc | Ldc2W => (0, pool.loadable_type(self.index).map_or(Kind::Void, Kind::of)),
+            Getstatic | Getfield => (receiver, Kind::of(member_type())),
+            Putstatic | Putfield => (receiver + Kind::of(member_type()).slots(), Kind::Void),
+            Invokevirtual | Invokespecial | Invokestatic | Invokeinterface | Invokedynamic => {
+                let method = member_type();
+                (receiver + descriptor::parameter_slots(method), Kind::of(descriptor::result(method)))
+            }
+            Multianewarray => (self.value as usize, Kind::Reference),
+            _ => (0, Kind::Void),
+        }
+    }
+
+    /// The kind of value that this instruction writes to the local `index`, if it is a store.
+    #[inline]
+    pub fn stored_kind(&self) -> Option<Kind> {
+        Some(match self.opcode {
+            Opcode::Istore => Kind::Int,
+            Opcode::Lstore => Kind::Long,
+            Opcode::Fstore => Kind::Float,
+            Opcode::Dstore => Kind::Double,
+            Opcode::Astore => Kind::Reference,
+            _ => return None,
+        })
     }
 
     /// The table of this instruction, which was decoded at `bci`, if it is a switch.

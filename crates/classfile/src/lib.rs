@@ -6,23 +6,30 @@
 
 pub mod access;
 pub mod attribute;
+mod attribute_kind;
 mod class;
 mod code;
 pub mod descriptor;
+pub mod flow;
+mod format;
 mod instruction;
 mod kind;
 pub mod mutf8;
+pub mod null_message;
 mod opcode;
 mod parser;
 mod pool;
 mod reader;
+mod subroutines;
 
 pub use attribute::{InnerClass, RecordComponent};
 pub use class::{ClassAttributes, ClassFile, FieldInfo, MethodInfo, Span};
 pub use code::{Code, Handler};
+pub use flow::FrameTypes;
 pub use instruction::{Instruction, Switch, instructions};
 pub use kind::Kind;
 pub use opcode::{Opcode, StackEffect};
 pub use parser::{ParseError, ParseOptions, parse};
 pub use pool::{Constant, ConstantPool, MemberRef, tag};
 pub use reader::Reader;
+pub use subroutines::inline_subroutines;

@@ -22,6 +22,14 @@ pub(crate) struct RawAttribute<'a> {
     pub span: Span,
 }
 
+impl RawAttribute<'_> {
+    /// The pool index that the body starts with, or 0 if it is too short.
+    #[inline]
+    pub fn index(&self) -> u16 {
+        Reader::new(self.body).u16().unwrap_or(0)
+    }
+}
+
 impl<'a> Reader<'a> {
     #[inline]
     pub fn new(bytes: &'a [u8]) -> Self {
