@@ -1,0 +1,1 @@
+//! Checks each encoding against an independent decoder.
