@@ -46,7 +46,7 @@ impl fmt::Display for FindError {
     }
 }
 
-/// The JDK of the home that we sit in, else what [`find_outside_home`] gives.
+/// The JDK of the home that we sit in, else one that the environment points to or that is installed.
 pub fn find() -> Result<&'static Jdk, FindError> {
     static FOUND: OnceLock<Result<Jdk, FindError>> = OnceLock::new();
     FOUND.get_or_init(search).as_ref().map_err(FindError::clone)
@@ -67,14 +67,14 @@ fn search() -> Result<Jdk, FindError> {
         match inspect(folder) {
             Ok(jdk) => return Ok(Jdk { home: folder.to_owned(), ..jdk }),
             Err(Unusable::NotAJdk) => {}
-            Err(reason) => return Err(FindError { tried: vec![describe("the JDK it runs from", folder, &reason)] }),
+            Err(Unusable::Unsupported(_)) => return Jdk::at(folder),
         }
     }
     find_outside_home()
 }
 
 /// The JDK that `PRONTO_JDK` names, else the first supported one of `JAVA_HOME`, `PATH` and the usual folders.
-pub fn find_outside_home() -> Result<Jdk, FindError> {
+fn find_outside_home() -> Result<Jdk, FindError> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let mut search = Search::default();
     if let Some(folder) = variable("PRONTO_JDK") {
@@ -159,6 +159,11 @@ fn inspect(folder: &Path) -> Result<Jdk, Unusable> {
 }
 
 impl Jdk {
+    /// The JDK in `folder`, whatever the environment says.
+    pub fn at(folder: &Path) -> Result<Jdk, FindError> {
+        inspect(folder).map_err(|reason| FindError { tried: vec![describe("the JDK it runs from", folder, &reason)] })
+    }
+
     fn new(root: PathBuf, release: Release) -> Jdk {
         Jdk { home: root.clone(), root, feature: release.feature, runtime_version: release.runtime_version }
     }

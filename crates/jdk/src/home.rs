@@ -13,7 +13,7 @@ use crate::release::read_small_file;
 pub const RECORD_NAME: &str = "pronto-home";
 
 /// A JDK-shaped folder whose launchers and `libjvm.so` are Pronto's.
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 pub struct Home {
     pub folder: PathBuf,
     /// The installed executable that the home's launchers are copies of.
@@ -23,6 +23,8 @@ pub struct Home {
     pub(crate) runtime_version: String,
     pronto_stamp: String,
     jdk_stamp: String,
+    /// Both the search for the JDK and the launcher ask, and one system call serves them.
+    jdk_changed: OnceLock<bool>,
 }
 
 impl Home {
@@ -35,6 +37,7 @@ impl Home {
             runtime_version: jdk.runtime_version.clone(),
             pronto_stamp: stamp(pronto).unwrap_or_default(),
             jdk_stamp: jdk_stamp(&jdk.root).unwrap_or_default(),
+            jdk_changed: OnceLock::new(),
         }
     }
 
@@ -48,6 +51,7 @@ impl Home {
             runtime_version: fields.next()?.to_str()?.into(),
             pronto_stamp: fields.next()?.to_str()?.into(),
             jdk_stamp: fields.next()?.to_str()?.into(),
+            jdk_changed: OnceLock::new(),
         })
     }
 
@@ -58,14 +62,14 @@ impl Home {
         [&paths[..], &texts[..]].concat().join(&0)
     }
 
-    /// Whether another Pronto has been installed in place of the one that the home copies.
-    pub fn pronto_changed(&self) -> bool {
-        stamp(&self.pronto).is_some_and(|now| now != self.pronto_stamp)
+    /// Whether Pronto or the JDK has been replaced since the home was made.
+    pub fn is_stale(&self) -> bool {
+        self.jdk_changed() || stamp(&self.pronto).is_some_and(|now| now != self.pronto_stamp)
     }
 
     /// Whether the JDK has been upgraded or removed since the home was made.
     pub(crate) fn jdk_changed(&self) -> bool {
-        jdk_stamp(&self.jdk_root).is_none_or(|now| now != self.jdk_stamp)
+        *self.jdk_changed.get_or_init(|| jdk_stamp(&self.jdk_root).is_none_or(|now| now != self.jdk_stamp))
     }
 }
 

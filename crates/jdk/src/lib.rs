@@ -5,8 +5,9 @@ mod find;
 pub mod home;
 pub mod image;
 pub mod installation;
+pub mod option_syntax;
 mod release;
 
-pub use find::{FindError, Jdk, find, find_outside_home};
+pub use find::{FindError, Jdk, find};
 pub use installation::pronto_executable;
 pub use release::SUPPORTED_RELEASES;

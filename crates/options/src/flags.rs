@@ -1,7 +1,8 @@
 //! Checks a `-XX` flag against the table of HotSpot's flags and Pronto's own.
 
+use jdk::option_syntax::parse_size;
+
 use crate::OptionError;
-use crate::number::parse_signed;
 
 /// Text needs no relocations, so it costs nothing until a flag is looked up.
 const HOTSPOT_FLAGS: &str = include_str!("hotspot_flags.txt");
@@ -132,6 +133,13 @@ impl Flag {
                  [ {low:.places$} ... {high:.places$} ]\n"
             )
         })
+    }
+}
+
+fn parse_signed(text: &str) -> Option<i128> {
+    match text.strip_prefix('-') {
+        Some(magnitude) => parse_size(magnitude).map(|value| -i128::from(value)),
+        None => parse_size(text).map(i128::from),
     }
 }
 

@@ -8,7 +8,6 @@ mod flag_effects;
 mod flags;
 mod heap;
 mod log;
-mod number;
 mod parser;
 mod properties;
 mod sources;
@@ -18,8 +17,6 @@ use std::path::PathBuf;
 pub use assertions::Assertions;
 pub use error::OptionError;
 pub use log::Log;
-pub use number::parse_size;
-pub use sources::split_words;
 
 /// Parses the options of a new VM, with those of `JAVA_TOOL_OPTIONS` before and `_JAVA_OPTIONS` after them.
 pub fn parse(arguments: &[Vec<u8>], ignore_unrecognized: bool) -> Result<VmOptions, OptionError> {

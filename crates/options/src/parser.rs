@@ -1,7 +1,9 @@
 //! Goes through the options in order, and applies each to the result.
 
+use jdk::option_syntax::parse_size;
+
 use crate::flags::{self, Refusal, Unlocked};
-use crate::{OptionError, Verify, VmOptions, parse_size, sources};
+use crate::{OptionError, Verify, VmOptions, sources};
 
 const SMALLEST_STACK: u64 = 136 << 10;
 const LARGEST_STACK: u64 = 1 << 30;

@@ -3,29 +3,11 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
+use jdk::option_syntax::split_words;
+
 use crate::OptionError;
 
 const OPTIONS_FILE: &[u8] = b"-XX:VMOptionsFile=";
-
-/// Splits at white space outside quotes, and drops the quotes. Gives `None` if a quote is left open.
-pub fn split_words(text: &[u8]) -> Option<Vec<Vec<u8>>> {
-    let mut words = Vec::new();
-    let mut word: Option<Vec<u8>> = None;
-    let mut open_quote = None;
-    for &byte in text {
-        match (open_quote, byte) {
-            (Some(quote), _) if quote == byte => open_quote = None,
-            (None, b'"' | b'\'') => {
-                open_quote = Some(byte);
-                word.get_or_insert_default();
-            }
-            (None, b' ' | b'\t'..=b'\r') => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(byte),
-        }
-    }
-    words.extend(word);
-    open_quote.is_none().then_some(words)
-}
 
 fn words_of(text: &[u8], source: &str) -> Result<Vec<Vec<u8>>, OptionError> {
     split_words(text).ok_or_else(|| OptionError::new(format!("Unmatched quote in {source}")))

@@ -1,6 +1,7 @@
 //! Parses whole option lists. The expected messages are those of stock JDK 25.
 
-use pronto_options::{Log, OptionError, VmOptions, parse, split_words};
+use jdk::option_syntax::split_words;
+use pronto_options::{Log, OptionError, VmOptions, parse};
 
 const MEGABYTE: u64 = 1 << 20;
 
