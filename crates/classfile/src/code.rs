@@ -19,6 +19,16 @@ impl Handler {
     }
 }
 
+/// A source variable, in scope for `length` bytes of code from `start`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LocalVariable {
+    pub start: u16,
+    pub length: u16,
+    pub name: u16,
+    pub descriptor: u16,
+    pub slot: u16,
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Code<'a> {
     pub max_stack: u16,
@@ -81,11 +91,15 @@ impl<'a> Code<'a> {
         nearest.map(|(_, line)| line)
     }
 
+    /// The entries of the local variable tables.
+    pub fn local_variables(self, pool: ConstantPool) -> impl Iterator<Item = LocalVariable> {
+        let rows = self.attributes_named(pool, b"LocalVariableTable").flat_map(|(_, body)| counted_rows(body));
+        rows.map(|[start, length, name, descriptor, slot]| LocalVariable { start, length, name, descriptor, slot })
+    }
+
     /// The source name of the local in `slot` at `bci`, where a scope includes its end.
     pub fn local_name<'p>(self, pool: ConstantPool<'p>, slot: u16, bci: u16) -> Option<&'p [u8]> {
-        let mut locals = self.attributes_named(pool, b"LocalVariableTable").flat_map(|(_, body)| counted_rows(body));
-        let [_, _, name, _, _] =
-            locals.find(|&[start, length, _, _, index]| index == slot && bci >= start && bci - start <= length)?;
-        pool.checked_utf8(name)
+        let is_live = |local: &LocalVariable| bci >= local.start && bci - local.start <= local.length;
+        pool.checked_utf8(self.local_variables(pool).find(|local| local.slot == slot && is_live(local))?.name)
     }
 }

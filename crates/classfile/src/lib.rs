@@ -24,7 +24,7 @@ mod subroutines;
 
 pub use attribute::{InnerClass, RecordComponent};
 pub use class::{ClassAttributes, ClassFile, FieldInfo, MethodInfo, Span};
-pub use code::{Code, Handler};
+pub use code::{Code, Handler, LocalVariable};
 pub use flow::FrameTypes;
 pub use instruction::{Instruction, Switch, instructions};
 pub use kind::Kind;

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use super::TOO_LARGE;
 use super::expand::{Place, Step, Steps};
-use crate::reader::counted_rows;
-use crate::{Code, ConstantPool, Opcode};
+use crate::{Code, ConstantPool, LocalVariable, Opcode};
 
 pub(super) fn code_attribute(pool: ConstantPool, code: Code, steps: &Steps) -> Result<Vec<u8>, &'static str> {
     let layout = Layout::new(code, steps, false).or_else(|| Layout::new(code, steps, true)).ok_or(TOO_LARGE)?;
@@ -25,10 +24,10 @@ pub(super) fn code_attribute(pool: ConstantPool, code: Code, steps: &Steps) -> R
         let runs = layout.runs(|place, _| code.line_of(pool, place.bci as u16));
         attributes.push((name, table(&Vec::from_iter(runs.iter().map(|&(start, _, line)| [start, line])))?));
     }
-    for (name, original) in code.attributes_named(pool, b"LocalVariableTable") {
+    if let Some((name, _)) = code.attributes_named(pool, b"LocalVariableTable").next() {
         let mut locals = Vec::new();
-        for [first, length, name, descriptor, slot] in counted_rows(original) {
-            let scope = usize::from(first)..usize::from(first) + usize::from(length);
+        for LocalVariable { start, length, name, descriptor, slot } in code.local_variables(pool) {
+            let scope = usize::from(start)..usize::from(start) + usize::from(length);
             let runs = layout.runs(|place, _| scope.contains(&place.bci).then_some(()));
             locals.extend(runs.iter().map(|&(start, end, ())| [start, end - start, name, descriptor, slot]));
         }
