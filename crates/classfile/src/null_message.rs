@@ -165,7 +165,7 @@ impl Method<'_> {
             Opcode::Sipush => source.value.to_string(),
             Opcode::Iaload | Opcode::Aaload => {
                 let (array, index) = (self.expression(at, 1, inner_detail), self.expression(at, 0, detail));
-                format!("{}[{}]", array.as_deref().unwrap_or("..."), index.as_deref().unwrap_or("..."))
+                format!("{}[{}]", array.as_deref().unwrap_or("<array>"), index.as_deref().unwrap_or("..."))
             }
             Opcode::Getstatic => member_name(self.pool, source.index),
             Opcode::Getfield => {

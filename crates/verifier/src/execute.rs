@@ -28,7 +28,7 @@ impl<'a> Verifier<'a> {
                 self.frame.push(self.frame.local(index.into(), Type::of_kind(kind_among(Iload)))?)
             }
             Istore | Lstore | Fstore | Dstore | Astore => {
-                let stored = self.pop_kind(kind_among(Istore))?;
+                let stored = self.pop_operand(kind_among(Istore))?;
                 self.frame.store(index.into(), stored)
             }
             Iinc => self.frame.local(index.into(), Type::Int).map(drop),
@@ -75,7 +75,7 @@ impl<'a> Verifier<'a> {
         }
         let Some(effect) = opcode.effect() else { reject!("Bad instruction") };
         for &operand in effect.operands.iter().rev() {
-            self.pop_kind(Kind::of(&[operand]))?;
+            self.pop_operand(Kind::of(&[operand]))?;
         }
         self.push_result(Type::of_kind(effect.result))
     }
@@ -93,6 +93,13 @@ impl<'a> Verifier<'a> {
         } else {
             self.pop(Type::of_kind(kind))
         }
+    }
+
+    /// Like `pop_kind`, but finding half of a long or double missing comes before finding a wrong type.
+    #[inline]
+    fn pop_operand(&mut self, kind: Kind) -> Checked<Type<'a>> {
+        require!(self.frame.state().stack.len() >= kind.slots(), "Operand stack underflow");
+        self.pop_kind(kind)
     }
 
     /// Pushes nothing for `Top`, which stands for `void`.
@@ -138,7 +145,7 @@ impl<'a> Verifier<'a> {
             (array, 1)
         } else {
             let array = self.class.class_constant(index)?;
-            require!(array.is_array(), "Illegal constant pool index {index} in multianewarray instruction");
+            require!(array.is_array(), "Illegal constant pool index in multianewarray instruction");
             let fits = (1..=array.dimensions()).contains(&operand);
             require!(fits, "Illegal dimension in multianewarray instruction: {operand}");
             (array, operand)

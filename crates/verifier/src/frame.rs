@@ -88,7 +88,6 @@ impl<'a> Frame<'a> {
     #[inline]
     pub fn pop(&mut self, expected: Type, class: &mut Class) -> Checked<Type<'a>> {
         if let Some(high) = expected.high_word() {
-            require!(self.stack.len() >= 2, "Operand stack underflow");
             self.pop_if(|word| word == high)?;
         }
         let word = self.pop_word()?;

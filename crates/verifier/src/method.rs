@@ -6,7 +6,7 @@ use crate::class::Class;
 use crate::frame::{Frame, State};
 use crate::stack_maps::StackMaps;
 use crate::types::Type;
-use crate::{Checked, Error, reject, require};
+use crate::{Checked, Error, require};
 
 /// The opcode of the instruction that starts at each bci, if one does.
 #[derive(Default)]
@@ -119,10 +119,7 @@ impl<'a> Verifier<'a> {
             self.listing.0[bci] = Some(instruction.opcode);
             self.bci += instruction.length;
         }
-        if let Some(&byte) = self.code.bytecode.get(self.bci) {
-            require!(Opcode::from_byte(byte).is_some(), "Bad instruction: {byte:02x}");
-            reject!("Bad instruction");
-        }
+        require!(self.bci == self.code.bytecode.len(), "Bad instruction");
         self.bci = 0;
         Ok(())
     }
