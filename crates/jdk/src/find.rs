@@ -74,7 +74,8 @@ fn search() -> Result<Jdk, FindError> {
 }
 
 /// The JDK that `PRONTO_JDK` names, else the first supported one of `JAVA_HOME`, `PATH` and the usual folders.
-fn find_outside_home() -> Result<Jdk, FindError> {
+/// Unlike [`find`], it searches anew on every call.
+pub fn find_outside_home() -> Result<Jdk, FindError> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let mut search = Search::default();
     if let Some(folder) = variable("PRONTO_JDK") {

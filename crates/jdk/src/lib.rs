@@ -8,6 +8,6 @@ pub mod installation;
 pub mod option_syntax;
 mod release;
 
-pub use find::{FindError, Jdk, find};
+pub use find::{FindError, Jdk, find, find_outside_home};
 pub use installation::pronto_executable;
 pub use release::SUPPORTED_RELEASES;

@@ -136,7 +136,7 @@ impl Command {
             && let Some(argument) = rest.split_off_first()
         {
             if let Some(query) = final_query(argument) {
-                command.query = Some(query);
+                command.ask(query);
                 break;
             } else if argument == b"-jar" && rest.is_empty() {
                 command.warnings.push("Error: -jar requires jar file specification".into());
@@ -205,7 +205,7 @@ impl Command {
             None if rest.first().is_some_and(|next| next.starts_with(b"-")) => None,
             None => rest.split_off_first().map(Vec::as_slice),
         };
-        let may_be_empty = kind == Valued::ClassPath || (kind == Valued::DescribeModule && equals.is_some());
+        let may_be_empty = matches!(kind, Valued::ClassPath | Valued::DescribeModule) || option == b"--add-opens=";
         let Some(value) = value.filter(|value| may_be_empty || !value.is_empty()) else {
             let missing = match kind {
                 Valued::ClassPath => "class path specification",
@@ -217,19 +217,14 @@ impl Command {
             return Err(Failure::new(format!("{} requires {missing}", shown(option))));
         };
         match kind {
-            Valued::ClassPath => {
-                self.set_class_path(value);
-                if self.mode == Mode::Jar {
-                    self.mode = Mode::ClassOrSource;
-                }
-            }
+            Valued::ClassPath => self.set_class_path(value),
             Valued::MainModule => {
                 self.refuse_with_source(option)?;
                 let module = value.split(|&byte| byte == b'/').next().unwrap_or_default();
                 self.vm_options.push([b"-Djdk.module.main=", module].concat());
                 self.target = Some(Target::Module(value.to_vec()));
             }
-            Valued::DescribeModule => self.query = Some(Query::DescribeModule(value.to_vec())),
+            Valued::DescribeModule => self.ask(Query::DescribeModule(value.to_vec())),
             Valued::Source => {
                 self.mode = Mode::Source;
                 self.vm_options.push([b"-Djdk.internal.javac.source=", value].concat());
@@ -285,9 +280,17 @@ impl Command {
         Ok(())
     }
 
+    /// Of several queries the last is answered, except that the module listings come first.
+    fn ask(&mut self, query: Query) {
+        match (&self.query, &query) {
+            (Some(Query::ListModules), _) | (Some(Query::DescribeModule(_)), Query::Version { .. }) => {}
+            _ => self.query = Some(query),
+        }
+    }
+
     fn ask_vm(&mut self, option: &[u8], query: Query) {
         self.vm_options.push(option.to_vec());
-        self.query = Some(query);
+        self.ask(query);
     }
 
     fn deprecated(&mut self, name: &[u8], successor: Option<&[u8]>) {

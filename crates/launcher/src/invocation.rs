@@ -31,7 +31,7 @@ pub fn run(vm: &BuiltInVm, command: &Command, jdk: &Jdk, trace: &Trace) -> Resul
     })?;
     trace.stage("InitializeJVM");
 
-    let status = Invocation { java: &java, command, jdk, trace }.carry_out().unwrap_or_else(|Thrown| {
+    let status = Invocation { java: &java, command, jdk, trace }.carry_out().unwrap_or_else(|_| {
         if java.has_exception() {
             java.describe_exception();
         } else {
@@ -61,7 +61,7 @@ impl Invocation<'_> {
             self.call_helper((c"showResolvedModules", c"()V"), &[])?;
         }
         if let Some(to_stderr) = command.show_version
-            && !matches!(command.query, Some(Query::Version { .. }))
+            && !matches!(command.query, Some(Query::Version { .. } | Query::ListModules | Query::DescribeModule(_)))
         {
             self.print_version(to_stderr)?;
         }
@@ -117,7 +117,10 @@ impl Invocation<'_> {
             true => java.call(main_class, main, arguments),
             false => java.call_on_new(main_class, main, arguments),
         };
-        Ok(i32::from(outcome.is_err()))
+        match outcome {
+            Err(Thrown::ByMethod) => Ok(1),
+            outcome => outcome.map(|()| 0),
+        }
     }
 
     fn print_version(&self, to_stderr: bool) -> Result<(), Thrown> {

@@ -15,7 +15,12 @@ macro_rules! jni {
 }
 
 /// A JNI call has failed, and has normally left an exception pending.
-pub struct Thrown;
+pub enum Thrown {
+    /// The method that was called has thrown.
+    ByMethod,
+    /// Something else failed, such as initializing a class or making an object.
+    Otherwise,
+}
 
 /// A local reference that is not null. The launcher's frame is never left, so it stays valid.
 #[derive(Clone, Copy)]
@@ -82,7 +87,7 @@ impl Java {
     }
 
     fn checked<T>(&self, value: T) -> Result<T, Thrown> {
-        if self.has_exception() { Err(Thrown) } else { Ok(value) }
+        if self.has_exception() { Err(Thrown::ByMethod) } else { Ok(value) }
     }
 
     pub fn boot_class(&self, name: &CStr) -> Result<Class, Thrown> {
@@ -143,7 +148,7 @@ impl Java {
     }
 
     pub fn byte_array(&self, bytes: &[u8]) -> Result<Object, Thrown> {
-        let length = i32::try_from(bytes.len()).map_err(|_| Thrown)?;
+        let length = i32::try_from(bytes.len()).map_err(|_| Thrown::Otherwise)?;
         // SAFETY: the array and the slice have the length that is copied.
         unsafe {
             let array = non_null(jni!(self, NewByteArray, length))?;
@@ -186,7 +191,7 @@ impl Object {
 }
 
 fn non_null<T>(pointer: *mut T) -> Result<*mut T, Thrown> {
-    if pointer.is_null() { Err(Thrown) } else { Ok(pointer) }
+    if pointer.is_null() { Err(Thrown::Otherwise) } else { Ok(pointer) }
 }
 
 fn terminated(text: &[u8]) -> Bytes {
