@@ -25,7 +25,7 @@ indexed_list! {
         Unlock,
         /// Searches a class's secondary supertypes.
         IsSecondarySubtype,
-        /// Finishes an interface dispatch whose first probe missed.
+        /// Finds the callee of an interface call, and jumps to it.
         FindInterfaceMethod,
         /// Turns the slot of a volatile or unresolved store into an offset or address.
         ResolveStore,
@@ -37,7 +37,7 @@ indexed_list! {
     Helper {
         /// Resolves the site's slot, and returns its value (never negated).
         Resolve,
-        /// A loop found the stack limit raised, or a native wrapper did on its way back.
+        /// A loop found the stack limit raised.
         Safepoint,
         /// Jumped to instead of a method's code, with a call's registers and return address: by an unresolved call,
         /// for a method without code, and by a prologue that found the stack pointer below the limit. It may replace

@@ -27,6 +27,8 @@ pub struct ClassHead {
     pub secondaries: usize,
     /// The table's length less one. Probing for `id` starts at entry `(id / CLASS_ALIGNMENT) & secondary_mask`.
     pub secondary_mask: u32,
+    /// What `bastore` masks its value with: 1 for `boolean[]`, and 0xFF otherwise.
+    pub store_mask: u32,
 }
 
 /// A supertype that the display cannot hold. An empty entry is all zeros.

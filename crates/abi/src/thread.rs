@@ -27,6 +27,9 @@ pub struct ThreadHead {
     pub helper_stubs: [usize; Helper::COUNT],
     /// The address of `extern "C" fn(&ThreadHead, &mut SlowFrame, helper: u32)`, which those stubs call.
     pub run_helper: usize,
+    /// The address of `extern "C" fn(&ThreadHead)`, which a native wrapper calls if it finds a safepoint requested on
+    /// its way back. It returns when the thread may touch the heap and change its anchor.
+    pub await_safepoint: usize,
     /// The address of the table of [`crate::LeafFunction`]s.
     pub leaf_functions: usize,
     /// The address of the table of bound native functions. An entry of 0 is not bound yet.
