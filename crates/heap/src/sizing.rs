@@ -1,0 +1,105 @@
+//! Decides how large the generations are: small while that is cheap, and larger when collections take time.
+
+use abi::object::HEAP_SPAN;
+use std::time::Instant;
+use sys::memory::HUGE_PAGE;
+
+const MEGABYTE: usize = 1 << 20;
+const FIRST_EDEN: usize = 32 * MEGABYTE;
+const SMALLEST_EDEN: usize = MEGABYTE / 4;
+const LARGEST_EDEN: usize = 512 * MEGABYTE;
+/// How far the old space grows before its first collection.
+const FIRST_OLD: usize = 96 * MEGABYTE;
+/// Eden doubles when young collections take more than this share of the time.
+const TOLERATED_OVERHEAD: f64 = 0.03;
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub(crate) max: usize,
+    initial: usize,
+    young: Option<usize>,
+    pub(crate) verify: bool,
+}
+
+impl Limits {
+    /// Lowers `max` to what compressed references can reach. With `verify`, each collection checks the heap.
+    pub fn new(initial: usize, max: usize, young: Option<usize>, verify: bool) -> Self {
+        let reachable = HEAP_SPAN - crate::FIXED_SPACE.end - 5 * (LARGEST_EDEN + 2 * HUGE_PAGE);
+        let max = max.clamp(HUGE_PAGE, reachable);
+        Self { max, initial: initial.min(max), young, verify }
+    }
+
+    fn largest_eden(&self) -> usize {
+        self.young.unwrap_or(self.max / 3).clamp(SMALLEST_EDEN, LARGEST_EDEN).min(self.max / 2)
+    }
+
+    pub(crate) fn nursery_capacity(&self) -> usize {
+        self.largest_eden().next_multiple_of(HUGE_PAGE) + HUGE_PAGE
+    }
+
+    pub(crate) fn old_capacity(&self) -> usize {
+        self.max.next_multiple_of(HUGE_PAGE) + 2 * self.nursery_capacity()
+    }
+
+    /// With less free room than this, a program would do little but collect.
+    fn reserve(&self) -> usize {
+        (self.max / 64).max(SMALLEST_EDEN)
+    }
+
+    pub(crate) fn is_exhausted(&self, old_used: usize) -> bool {
+        old_used + self.reserve() > self.max
+    }
+}
+
+pub struct Sizing {
+    limits: Limits,
+    wanted_eden: usize,
+    /// The budgets until the next collection.
+    pub eden: usize,
+    pub old: usize,
+    last_collection: Instant,
+}
+
+impl Sizing {
+    pub fn new(limits: Limits) -> Self {
+        let wanted_eden = limits.young.unwrap_or(FIRST_EDEN).min(limits.largest_eden());
+        let mut sizing = Self { limits, wanted_eden, eden: 0, old: 0, last_collection: Instant::now() };
+        sizing.after_full(0);
+        sizing
+    }
+
+    pub fn after_young(&mut self, started: Instant, used: usize) {
+        let period = std::mem::replace(&mut self.last_collection, Instant::now()).elapsed();
+        if started.elapsed().as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD {
+            self.wanted_eden = (2 * self.wanted_eden).min(self.limits.largest_eden());
+        }
+        self.fit_eden(used);
+    }
+
+    pub fn after_full(&mut self, live: usize) {
+        let Limits { max, initial, .. } = self.limits;
+        let wanted = (2 * live + self.wanted_eden).max(FIRST_OLD).max(initial);
+        // Part of the free room stays with eden, which would otherwise shrink to nothing before each full collection.
+        self.old = wanted.min(max - max.saturating_sub(live) / 4);
+        self.fit_eden(live);
+    }
+
+    /// Grows the old space for one large object, if the heap limit allows.
+    pub fn make_room(&mut self, old_used: usize, size: usize) -> bool {
+        let fits = !self.limits.is_exhausted(old_used + size);
+        if fits {
+            self.after_full(old_used + size);
+        }
+        fits
+    }
+
+    fn fit_eden(&mut self, used: usize) {
+        // Survivors need room as well as eden.
+        self.eden = self.wanted_eden.min(self.limits.max.saturating_sub(used) * 2 / 3).max(SMALLEST_EDEN);
+    }
+
+    /// How long an unused soft reference is kept: a second for each free megabyte.
+    pub fn soft_lifetime_millis(&self, old_used: usize) -> i64 {
+        (self.limits.max.saturating_sub(old_used) / MEGABYTE * 1000) as i64
+    }
+}

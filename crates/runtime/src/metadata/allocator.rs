@@ -1,0 +1,132 @@
+//! Hands out the memory of the metadata areas, and takes back that of unloaded units.
+
+use super::{AddressSpace, Area, Unit};
+use crate::locks::{Mutex, Rank};
+use crate::{Globals, globals};
+use abi::object::CLASS_ALIGNMENT;
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use sys::memory::{HUGE_PAGE, PAGE};
+
+const SMALLEST_CHUNK: usize = 512;
+const LARGEST_SHARED_CHUNK: usize = 64 << 10;
+/// Code pages are shared memory, whose faults are slow enough to batch.
+const CODE_BATCH: usize = 32 << 10;
+
+/// The memory of a unit that can be unloaded. Positions are offsets in their areas.
+#[derive(Default)]
+struct Holdings {
+    free: [Range<usize>; Area::COUNT],
+    chunks: Vec<(Area, Range<usize>)>,
+}
+
+#[derive(Default)]
+struct State {
+    /// Indexed by unit id. Id 0 is the permanent unit, which allocates straight from the areas.
+    units: Vec<Option<(Option<&'static Unit>, Holdings)>>,
+    free_ids: Vec<u32>,
+    /// For each area, the returned chunks by log2 of their size.
+    free_chunks: [[Vec<usize>; 32]; Area::COUNT],
+}
+
+pub struct Metadata {
+    pub space: AddressSpace,
+    state: Mutex<State>,
+    /// The bytes that units which can be unloaded hold.
+    unloadable_size: AtomicUsize,
+}
+
+impl Metadata {
+    pub(crate) fn new(space: AddressSpace) -> std::io::Result<Self> {
+        let sizes = &globals().area_sizes;
+        sizes[Area::Mutable as usize].fetch_max(size_of::<Globals>(), Relaxed);
+        // Class id 0 marks fillers and empty table entries.
+        sizes[Area::Class as usize].fetch_max(CLASS_ALIGNMENT, Relaxed);
+        // An image's last page of code cannot be written through the alias.
+        let code = &sizes[Area::Code as usize];
+        code.store(code.load(Relaxed).next_multiple_of(PAGE), Relaxed);
+        for area in [Area::Constant, Area::Mutable] {
+            let small = (sizes[area as usize].load(Relaxed) + HUGE_PAGE / 4).next_multiple_of(HUGE_PAGE);
+            sys::memory::prefer_huge_pages(space.start(area) + small, area.capacity() - small);
+        }
+        let state = State { units: vec![None], ..State::default() };
+        Ok(Self { space, state: Mutex::new(Rank::Metadata, state), unloadable_size: AtomicUsize::new(0) })
+    }
+
+    pub fn size(&self, area: Area) -> usize {
+        globals().area_sizes[area as usize].load(Relaxed)
+    }
+
+    pub fn unloadable_size(&self) -> usize {
+        self.unloadable_size.load(Relaxed)
+    }
+
+    /// Whether an area is so full that defining more classes could overflow it.
+    pub fn is_nearly_full(&self) -> bool {
+        Area::ALL.iter().any(|&area| self.size(area) > area.capacity() / 8 * 7)
+    }
+
+    fn extend(&self, area: Area, size: usize, alignment: usize) -> usize {
+        let old_end = self.size(area);
+        let start = old_end.next_multiple_of(alignment);
+        assert!(start + size <= area.capacity(), "out of memory for classes and code");
+        globals().area_sizes[area as usize].store(start + size, Relaxed);
+        let [ready, needed] = [old_end, start + size].map(|end| end.next_multiple_of(CODE_BATCH));
+        if area == Area::Code && needed > ready {
+            sys::memory::populate(self.space.writable_start(area) + ready, needed - ready, true);
+        }
+        start
+    }
+
+    /// Returns an offset in the area. The memory's content is arbitrary.
+    pub(super) fn allocate(&self, unit: u32, area: Area, size: usize, alignment: usize) -> usize {
+        let State { units, free_chunks, .. } = &mut *self.state.lock();
+        let Some((_, holdings)) = &mut units[unit as usize] else { return self.extend(area, size, alignment) };
+        let free = &mut holdings.free[area as usize];
+        if free.start.next_multiple_of(alignment) + size > free.end {
+            let usual = (SMALLEST_CHUNK << (holdings.chunks.len() / Area::COUNT).min(8)).min(LARGEST_SHARED_CHUNK);
+            let length = size.max(usual).next_power_of_two();
+            let reused = free_chunks[area as usize][length.ilog2() as usize].pop();
+            let start = reused.unwrap_or_else(|| self.extend(area, length, CLASS_ALIGNMENT));
+            *free = start..start + length;
+            holdings.chunks.push((area, free.clone()));
+            self.unloadable_size.fetch_add(length, Relaxed);
+        }
+        let start = free.start.next_multiple_of(alignment);
+        free.start = start + size;
+        start
+    }
+
+    pub(super) fn new_unit_id(&self) -> u32 {
+        let mut state = self.state.lock();
+        let id = state.free_ids.pop().unwrap_or_else(|| {
+            state.units.push(None);
+            state.units.len() as u32 - 1
+        });
+        state.units[id as usize] = Some((None, Holdings::default()));
+        id
+    }
+
+    pub(super) fn register(&self, unit: &'static Unit) {
+        if let Some((record, _)) = &mut self.state.lock().units[unit.id as usize] {
+            *record = Some(unit);
+        }
+    }
+
+    /// Every unit, the permanent one first.
+    pub fn units(&self) -> Vec<&'static Unit> {
+        let unloadable = self.state.lock().units.iter().flatten().filter_map(|(unit, _)| *unit).collect();
+        [vec![globals().permanent.target()], unloadable].concat()
+    }
+
+    /// # Safety
+    /// Nothing refers to the unit's records any more.
+    pub(crate) unsafe fn release(&self, unit: &'static Unit) {
+        let (id, state) = (unit.id, &mut *self.state.lock());
+        for (area, chunk) in state.units[id as usize].take().into_iter().flat_map(|(_, holdings)| holdings.chunks) {
+            self.unloadable_size.fetch_sub(chunk.len(), Relaxed);
+            state.free_chunks[area as usize][chunk.len().ilog2() as usize].push(chunk.start);
+        }
+        state.free_ids.push(id);
+    }
+}

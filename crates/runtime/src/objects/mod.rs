@@ -1,0 +1,10 @@
+//! Java objects: access, allocation, collection, strings, boxes and monitors.
+
+pub mod allocation;
+pub mod arrays;
+pub mod boxes;
+pub mod collection;
+pub mod global;
+pub mod monitor;
+pub mod raw;
+pub mod strings;

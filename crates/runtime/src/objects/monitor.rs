@@ -1,0 +1,379 @@
+//! Java monitors.
+//!
+//! An uncontended lock is two header bits and an entry in its owner's lock stack. Contention or waiting inflates it
+//! into a [`Monitor`], found in a table by the object's reference. Each collection rebuilds the table, and drops the
+//! monitors that have become idle.
+
+use crate::locks::{Mutex, Rank};
+use crate::metadata::record_identity;
+use crate::thread::virtual_threads::{self, Unmounted};
+use crate::thread::{Status, ThreadRecord};
+use crate::{Local, Raw, Result, Thread, errors, known};
+use abi::LOCK_STACK_CAPACITY;
+use abi::object::{INFLATED, LOCK_MASK, STACK_LOCKED, UNLOCKED};
+use hashbrown::HashTable;
+use heap::{Object, Slot};
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::time::{Duration, Instant};
+
+const FREE: u64 = 0;
+/// The owner inflated nothing itself, and still lists the object in its lock stack.
+const ANONYMOUS: u64 = u64::MAX;
+const SPINS: u32 = 100;
+const SHARDS: usize = 32;
+
+/// A thread in one of a monitor's queues.
+#[derive(Clone)]
+pub(crate) enum Waiter {
+    Platform(&'static ThreadRecord),
+    Virtual(Unmounted),
+}
+
+#[derive(Default)]
+struct Queues {
+    entering: VecDeque<(u64, Waiter)>,
+    waiting: VecDeque<(u64, Waiter)>,
+}
+
+pub struct Monitor {
+    object: AtomicU32,
+    /// The owner's lock id.
+    owner: AtomicU64,
+    /// How many more times than once the owner has entered.
+    recursions: AtomicU32,
+    /// The threads that will need this record after a safepoint.
+    users: AtomicU32,
+    /// The length of `entering`, for the owner to read without the lock.
+    contenders: AtomicU32,
+    queues: Mutex<Queues>,
+}
+
+record_identity!(Monitor);
+
+static TABLE: [Mutex<HashTable<Box<Monitor>>>; SHARDS] = [const { Mutex::new(Rank::Monitors, HashTable::new()) }; SHARDS];
+/// The monitors while a collection moves their objects.
+#[allow(clippy::vec_box, reason = "threads hold their addresses")]
+static IN_TRANSIT: Mutex<Vec<Box<Monitor>>> = Mutex::new(Rank::Leaf, Vec::new());
+
+fn hash(reference: u32) -> u64 {
+    u64::from(reference).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(16)
+}
+
+fn shard(reference: u32) -> &'static Mutex<HashTable<Box<Monitor>>> {
+    &TABLE[(hash(reference) >> 40) as usize % SHARDS]
+}
+
+fn lock_bits(object: Raw) -> u32 {
+    object.object().header().load(SeqCst) & LOCK_MASK
+}
+
+fn change_lock_bits(object: Raw, from: u32, to: u32) -> bool {
+    let rest = object.object().header().load(Relaxed) & !LOCK_MASK;
+    object.object().header().compare_exchange(rest | from, rest | to, SeqCst, Relaxed).is_ok()
+}
+
+impl ThreadRecord {
+    pub(crate) fn stack_locks(&self) -> &[Slot] {
+        &self.head.lock_stack[..self.head.lock_depth.get() as usize]
+    }
+
+    /// Removes an object from the lock stack, and returns how often it was there.
+    fn remove_stack_locks(&self, object: Raw) -> u32 {
+        let (locks, mut kept) = (self.stack_locks(), 0);
+        for bits in locks.iter().map(Slot::get).filter(|&bits| bits != object.bits()) {
+            locks[kept].set(bits);
+            kept += 1;
+        }
+        self.head.lock_depth.replace(kept as u32) - kept as u32
+    }
+
+    /// The object's monitor, with this thread's stack locks on it moved over. It is valid until the next safepoint.
+    pub(crate) fn inflate(&self, object: Raw) -> &'static Monitor {
+        let bits = object.bits();
+        let monitor = self.last_monitor.get().filter(|monitor| monitor.object.load(Relaxed) == bits);
+        let monitor = monitor.unwrap_or_else(|| {
+            let mut table = shard(bits).lock();
+            let entry = table.entry(hash(bits), |monitor| monitor.object.load(Relaxed) == bits, |monitor| monitor.hash());
+            let monitor = entry.or_insert_with(|| Monitor::inflating(object)).into_mut();
+            // SAFETY: only a collection frees a monitor, and it clears `last_monitor`.
+            unsafe { &*std::ptr::from_ref(&**monitor) }
+        });
+        self.last_monitor.set(Some(monitor));
+        if monitor.owner.load(Relaxed) == ANONYMOUS
+            && let count @ 1.. = self.remove_stack_locks(object)
+        {
+            monitor.recursions.store(count - 1, Relaxed);
+            monitor.owner.store(self.lock_id.get(), Relaxed);
+        }
+        monitor
+    }
+
+    pub fn holds_lock(&self, object: Raw) -> bool {
+        match lock_bits(object) {
+            INFLATED => self.inflate(object).owner.load(Relaxed) == self.lock_id.get(),
+            _ => self.stack_locks().iter().any(|lock| lock.get() == object.bits()),
+        }
+    }
+
+    /// Takes the lock if that needs no blocking. Otherwise returns the monitor to block on.
+    pub(crate) fn try_lock(&self, object: Raw) -> Option<&'static Monitor> {
+        let depth = self.head.lock_depth.get() as usize;
+        for _ in 0..if depth < LOCK_STACK_CAPACITY { SPINS } else { 0 } {
+            if change_lock_bits(object, UNLOCKED, STACK_LOCKED) {
+                self.head.lock_stack[depth].set(object.bits());
+                self.head.lock_depth.set(depth as u32 + 1);
+                return None;
+            } else if lock_bits(object) == INFLATED || self.holds_lock(object) {
+                break;
+            }
+            std::hint::spin_loop();
+        }
+        let (monitor, id) = (self.inflate(object), self.lock_id.get());
+        if monitor.owner.load(Relaxed) == id {
+            monitor.recursions.fetch_add(1, Relaxed);
+            return None;
+        }
+        let is_taken = (0..SPINS).any(|_| {
+            std::hint::spin_loop();
+            monitor.try_acquire(id)
+        });
+        (!is_taken).then_some(monitor)
+    }
+
+    /// Says whether this thread held the lock.
+    pub fn try_unlock(&self, object: Raw) -> bool {
+        let locks = self.stack_locks();
+        let count = locks.iter().filter(|lock| lock.get() == object.bits()).count();
+        if count == 1 && change_lock_bits(object, STACK_LOCKED, UNLOCKED) {
+            self.remove_stack_locks(object);
+            return true;
+        } else if !self.holds_lock(object) {
+            return false;
+        }
+        let monitor = self.inflate(object);
+        match monitor.recursions.load(Relaxed) {
+            0 => monitor.release(),
+            count => monitor.recursions.store(count - 1, Relaxed),
+        }
+        true
+    }
+}
+
+impl Monitor {
+    /// The caller holds the object's shard, so whoever sees the new lock bits finds the monitor.
+    fn inflating(object: Raw) -> Box<Self> {
+        let owner = loop {
+            let bits = lock_bits(object);
+            if change_lock_bits(object, bits, INFLATED) {
+                break if bits == UNLOCKED { FREE } else { ANONYMOUS };
+            }
+        };
+        Box::new(Self {
+            object: object.bits().into(),
+            owner: owner.into(),
+            recursions: 0.into(),
+            users: 0.into(),
+            contenders: 0.into(),
+            queues: Mutex::new(Rank::MonitorQueue, Queues::default()),
+        })
+    }
+
+    fn hash(&self) -> u64 {
+        hash(self.object.load(Relaxed))
+    }
+
+    pub fn object<'t>(&self, thread: &'t Thread) -> Option<Raw<'t>> {
+        thread.read_cell(&self.object)
+    }
+
+    fn try_acquire(&self, id: u64) -> bool {
+        self.owner.load(SeqCst) == FREE && self.owner.compare_exchange(FREE, id, SeqCst, Relaxed).is_ok()
+    }
+
+    fn edit_queues<R>(&self, edit: impl FnOnce(&mut Queues) -> R) -> R {
+        let mut queues = self.queues.lock();
+        let result = edit(&mut queues);
+        self.contenders.store(queues.entering.len() as u32, SeqCst);
+        result
+    }
+
+    fn release(&self) {
+        self.owner.store(FREE, SeqCst);
+        if self.contenders.load(SeqCst) > 0 {
+            // An unmounted thread needs a carrier, and all of those may be pinned in this very queue.
+            let woken = self.edit_queues(|queues| {
+                let pinned = queues.entering.iter().position(|(_, waiter)| matches!(waiter, Waiter::Platform(_)));
+                [pinned.filter(|&index| index > 0).and_then(|index| queues.entering.remove(index)), queues.entering.pop_front()]
+            });
+            woken.into_iter().flatten().for_each(|(_, waiter)| match waiter {
+                Waiter::Platform(thread) => thread.wakeup.set(),
+                Waiter::Virtual(unmounted) => unmounted.unblock(),
+            });
+        }
+    }
+
+    /// Keeps the record from being freed until [`Self::enter_or_queue`] succeeds.
+    pub(crate) fn retain(&self) {
+        self.users.fetch_add(1, Relaxed);
+    }
+
+    /// Takes the monitor, or leaves the waiter queued so that a release will wake it to try again.
+    pub(crate) fn enter_or_queue(&self, id: u64, waiter: &Waiter, recursions: u32) -> bool {
+        let is_taken = self.try_acquire(id) || {
+            self.edit_queues(|queues| {
+                if queues.entering.iter().all(|entry| entry.0 != id) {
+                    queues.entering.push_back((id, waiter.clone()));
+                }
+            });
+            self.try_acquire(id)
+        };
+        if is_taken {
+            self.edit_queues(|queues| remove(&mut queues.entering, id));
+            self.recursions.store(recursions, Relaxed);
+            self.users.fetch_sub(1, Relaxed);
+        }
+        is_taken
+    }
+
+    /// Blocks the carrier until it has the monitor, which has been retained.
+    pub(crate) fn enter_blocking(&'static self, thread: &mut Thread, recursions: u32) {
+        let record = thread.record();
+        record.blocked_on.set(Some(self));
+        thread.with_status(Status::Blocked, |thread| {
+            while !self.enter_or_queue(record.lock_id.get(), &Waiter::Platform(record), recursions) {
+                thread.blocking(|| record.wakeup.wait(None));
+            }
+        });
+        record.blocked_on.set(None);
+    }
+
+    /// Joins the wait set and releases the monitor fully. Returns the recursion count to restore.
+    pub(crate) fn begin_wait(&self, id: u64, waiter: Waiter) -> u32 {
+        self.retain();
+        self.edit_queues(|queues| queues.waiting.push_back((id, waiter)));
+        let recursions = self.recursions.swap(0, Relaxed);
+        self.release();
+        recursions
+    }
+
+    /// Leaves the wait set, and says whether a notification had already taken the thread out.
+    pub(crate) fn end_wait(&self, id: u64) -> bool {
+        !self.edit_queues(|queues| remove(&mut queues.waiting, id))
+    }
+
+    /// The lock id of the owner, unless it is free or still stack-locked.
+    pub fn owner(&self) -> Option<u64> {
+        Some(self.owner.load(Relaxed)).filter(|owner| ![FREE, ANONYMOUS].contains(owner))
+    }
+}
+
+fn remove(queue: &mut VecDeque<(u64, Waiter)>, id: u64) -> bool {
+    queue.iter().position(|entry| entry.0 == id).and_then(|index| queue.remove(index)).is_some()
+}
+
+impl Thread<'_> {
+    pub fn lock(&mut self, object: Local) {
+        if let Some(monitor) = self.try_lock(object.raw(self)) {
+            monitor.retain();
+            monitor.enter_blocking(self, 0);
+        }
+    }
+
+    pub fn unlock(&mut self, object: Local) -> Result<()> {
+        if self.try_unlock(object.raw(self)) { Ok(()) } else { Err(self.not_owner()) }
+    }
+
+    /// Runs `body` as a `synchronized` block would.
+    pub fn synchronized<R>(&mut self, object: Local, body: impl FnOnce(&mut Self) -> R) -> R {
+        self.lock(object);
+        let result = body(self);
+        self.try_unlock(object.raw(self));
+        result
+    }
+
+    fn not_owner(&mut self) -> crate::Thrown {
+        self.throw(errors::ILLEGAL_MONITOR_STATE, "current thread is not owner")
+    }
+
+    /// Makes the checks that come before a wait.
+    pub(crate) fn monitor_to_wait_on(&mut self, object: Local) -> Result<&'static Monitor> {
+        if !self.holds_lock(object.raw(self)) {
+            return Err(self.not_owner());
+        } else if self.take_interrupt() {
+            return Err(self.throw_bare(errors::INTERRUPTED));
+        }
+        Ok(self.inflate(object.raw(self)))
+    }
+
+    pub fn wait(&mut self, object: Local, timeout: Option<Duration>) -> Result<()> {
+        let (monitor, record) = (self.monitor_to_wait_on(object)?, self.record());
+        let (id, deadline) = (record.lock_id.get(), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
+        record.notified.store(false, SeqCst);
+        record.blocked_on.set(Some(monitor));
+        let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
+        let recursions = self.with_status(status, |thread| {
+            let recursions = monitor.begin_wait(id, Waiter::Platform(record));
+            thread.sleep_until(deadline, |_| record.notified.load(SeqCst));
+            recursions
+        });
+        let was_notified = monitor.end_wait(id);
+        monitor.enter_blocking(self, recursions);
+        if !was_notified && self.take_interrupt() { Err(self.throw_bare(errors::INTERRUPTED)) } else { Ok(()) }
+    }
+
+    pub fn notify(&mut self, object: Local, all: bool) -> Result<()> {
+        if self.try_notify(object.raw(self), all) { Ok(()) } else { Err(self.not_owner()) }
+    }
+}
+
+impl ThreadRecord {
+    /// Says whether this thread holds the lock. A notified thread is not woken until the monitor is released.
+    pub(crate) fn try_notify(&self, object: Raw, all: bool) -> bool {
+        let holds = self.holds_lock(object);
+        if holds && lock_bits(object) == INFLATED {
+            self.inflate(object).edit_queues(|Queues { entering, waiting }| {
+                for (id, waiter) in waiting.drain(..if all { waiting.len() } else { waiting.len().min(1) }) {
+                    match &waiter {
+                        Waiter::Platform(thread) => {
+                            // SAFETY: this thread is running, so the other's reference is current.
+                            let carrier = unsafe { Raw::from_bits(thread.head.carrier_thread.get()) };
+                            let holder = carrier.and_then(|carrier| carrier.reference(known::thread::HOLDER));
+                            holder.inspect(|holder| holder.set(known::thread_holder::STATUS, Status::Blocked as i32));
+                            thread.notified.store(true, SeqCst);
+                        }
+                        Waiter::Virtual(unmounted) => virtual_threads::notify(unmounted),
+                    }
+                    entering.push_back((id, waiter));
+                }
+            });
+        }
+        holds
+    }
+}
+
+/// Deflates the idle monitors, and sets the others aside as roots.
+pub(super) fn before_collection() {
+    let mut busy = Vec::new();
+    for monitor in TABLE.iter().flat_map(|shard| std::mem::take(&mut *shard.lock())) {
+        if monitor.owner.load(Relaxed) != FREE || monitor.users.load(Relaxed) != 0 {
+            busy.push(monitor);
+        // SAFETY: the table is rebuilt whenever objects move.
+        } else if let Some(object) = unsafe { Object::from_bits(monitor.object.load(Relaxed)) } {
+            object.header().fetch_and(!LOCK_MASK, Relaxed);
+        }
+    }
+    *IN_TRANSIT.lock() = busy;
+}
+
+pub(super) fn visit_roots(visit: &mut dyn FnMut(&Slot)) {
+    IN_TRANSIT.lock().iter_mut().for_each(|monitor| visit(Slot::from_mut(monitor.object.get_mut())));
+}
+
+pub(super) fn after_collection() {
+    let busy = std::mem::take(&mut *IN_TRANSIT.lock());
+    for monitor in busy {
+        shard(monitor.object.load(Relaxed)).lock().insert_unique(monitor.hash(), monitor, |monitor| monitor.hash());
+    }
+}

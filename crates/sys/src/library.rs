@@ -1,0 +1,46 @@
+//! Shared libraries and their symbols.
+
+use std::ffi::{CStr, CString, c_void};
+
+/// A handle from the dynamic loader.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Library(pub usize);
+
+impl Library {
+    /// Loads a library, which runs its initializers. The error is the loader's message.
+    pub fn open(path: &[u8]) -> Result<Self, String> {
+        let path = CString::new(path).map_err(|error| error.to_string())?;
+        // SAFETY: the path is terminated, and `dlerror` follows a failure on this thread.
+        unsafe {
+            match libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) as usize {
+                0 => Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()),
+                handle => Ok(Self(handle)),
+            }
+        }
+    }
+
+    pub fn symbol(self, name: &CStr) -> Option<usize> {
+        // SAFETY: the name is terminated, and the handle came from `dlopen`.
+        Some(unsafe { libc::dlsym(self.0 as *mut c_void, name.as_ptr()) } as usize).filter(|&address| address != 0)
+    }
+
+    /// # Safety
+    /// Nothing in the library may be used afterwards.
+    pub unsafe fn close(self) {
+        // SAFETY: as the caller promises.
+        unsafe { libc::dlclose(self.0 as *mut c_void) };
+    }
+}
+
+/// Names the library and the exported symbol that hold `address`, for a crash report.
+pub fn describe(address: usize) -> Option<String> {
+    // SAFETY: `Dl_info` is plain data, and the strings in it live as long as their library.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        if libc::dladdr(address as *const c_void, &mut info) == 0 {
+            return None;
+        }
+        let text = |name: *const libc::c_char| if name.is_null() { "".into() } else { CStr::from_ptr(name).to_string_lossy() };
+        Some(format!("{}+{:#x} {}", text(info.dli_fname), address - info.dli_fbase as usize, text(info.dli_sname)))
+    }
+}

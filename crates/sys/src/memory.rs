@@ -1,0 +1,121 @@
+//! Address-space reservations and the mappings placed inside them.
+
+use std::fs::File;
+use std::io::{Error, Result};
+use std::os::fd::{AsRawFd, FromRawFd};
+
+pub const PAGE: usize = 4096;
+pub const HUGE_PAGE: usize = 2 << 20;
+
+#[derive(Clone, Copy)]
+#[repr(i32)]
+pub enum Access {
+    None = libc::PROT_NONE,
+    Read = libc::PROT_READ,
+    Write = libc::PROT_READ | libc::PROT_WRITE,
+    Execute = libc::PROT_READ | libc::PROT_EXEC,
+}
+
+/// A range of addresses that is unmapped on drop. Whoever hands out pointers into it answers for their lifetime.
+pub struct Mapping {
+    start: usize,
+    size: usize,
+}
+
+const ANONYMOUS: i32 = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+
+/// # Safety
+/// With `MAP_FIXED`, nothing may depend on what the range held.
+unsafe fn map(at: usize, size: usize, access: Access, flags: i32, fd: i32, offset: u64) -> Result<usize> {
+    // SAFETY: the caller's condition is the only way in which a new mapping can harm anything.
+    let start = unsafe { libc::mmap(at as *mut _, size, access as i32, flags, fd, offset as i64) };
+    if start == libc::MAP_FAILED { Err(Error::last_os_error()) } else { Ok(start as usize) }
+}
+
+impl Mapping {
+    /// Zeroed memory that costs nothing until touched: at `preferred` if that range is free, else anywhere.
+    pub fn anonymous(preferred: usize, size: usize, access: Access) -> Result<Self> {
+        // SAFETY: without MAP_FIXED the address is a hint.
+        Ok(Self { start: unsafe { map(preferred, size, access, ANONYMOUS, -1, 0) }?, size })
+    }
+
+    /// A read-only view of a whole file.
+    pub fn of_file(file: &File) -> Result<Self> {
+        let size = file.metadata()?.len() as usize;
+        // SAFETY: the kernel picks the address.
+        Ok(Self { start: unsafe { map(0, size, Access::Read, libc::MAP_SHARED, file.as_raw_fd(), 0) }?, size })
+    }
+
+    /// Two views of the same zeroed memory: one to execute and one to write.
+    pub fn executable_with_alias(size: usize) -> Result<(Self, Self)> {
+        // SAFETY: the name is terminated.
+        let fd = unsafe { libc::memfd_create(c"pronto-code".as_ptr(), libc::MFD_CLOEXEC) };
+        if fd < 0 {
+            return Err(Error::last_os_error());
+        }
+        // SAFETY: the descriptor is new, so nothing else owns it.
+        let file = unsafe { File::from_raw_fd(fd) };
+        file.set_len(size as u64)?;
+        // SAFETY: the kernel picks the address.
+        let view = |access| unsafe { map(0, size, access, libc::MAP_SHARED, fd, 0) }.map(|start| Self { start, size });
+        Ok((view(Access::Execute)?, view(Access::Write)?))
+    }
+
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    pub fn contains(&self, address: usize) -> bool {
+        address.wrapping_sub(self.start) < self.size
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the range is mapped for as long as `self` lives.
+        unsafe { std::slice::from_raw_parts(self.start as *const u8, self.size) }
+    }
+
+    /// Replaces part of the range with a private copy of part of a file.
+    ///
+    /// # Safety
+    /// Nothing may depend on what that part held.
+    pub unsafe fn overlay(&self, at: usize, size: usize, access: Access, file: &File, offset: u64) -> Result<()> {
+        assert!(self.contains(at) && self.contains(at + size - 1));
+        // SAFETY: the range is ours, and the caller gives up its content.
+        unsafe { map(at, size, access, libc::MAP_PRIVATE | libc::MAP_FIXED, file.as_raw_fd(), offset) }.map(drop)
+    }
+
+    pub fn protect(&self, at: usize, size: usize, access: Access) -> Result<()> {
+        assert!(self.contains(at) && self.contains(at + size - 1));
+        // SAFETY: the range is ours, and a wrong protection faults rather than corrupts.
+        let status = unsafe { libc::mprotect(at as *mut _, size, access as i32) };
+        if status == 0 { Ok(()) } else { Err(Error::last_os_error()) }
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is ours.
+        unsafe { libc::munmap(self.start as *mut _, self.size) };
+    }
+}
+
+/// Gives whole pages back to the system. Anonymous ones then read as zeros.
+///
+/// # Safety
+/// Nothing may depend on what they held.
+pub unsafe fn discard(at: usize, size: usize) {
+    // SAFETY: as the caller promises.
+    unsafe { libc::madvise(at as *mut _, size, libc::MADV_DONTNEED) };
+}
+
+pub fn prefer_huge_pages(at: usize, size: usize) {
+    // SAFETY: this advice changes no content.
+    unsafe { libc::madvise(at as *mut _, size, libc::MADV_HUGEPAGE) };
+}
+
+/// Faults pages in with one system call, which is cheaper than a trap for each. It is only advice.
+pub fn populate(at: usize, size: usize, for_writing: bool) {
+    let advice = if for_writing { libc::MADV_POPULATE_WRITE } else { libc::MADV_POPULATE_READ };
+    // SAFETY: this advice changes no content.
+    unsafe { libc::madvise(at as *mut _, size, advice) };
+}

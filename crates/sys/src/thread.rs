@@ -1,0 +1,57 @@
+//! Native threads and their stacks.
+
+use std::ffi::c_void;
+use std::io::{Error, Result};
+use std::ops::Range;
+
+/// Starts a detached thread. Unlike the standard library's, it installs no signal stack and no handlers.
+pub fn spawn(stack_size: usize, body: Box<dyn FnOnce() + Send>) -> Result<()> {
+    extern "C" fn start(body: *mut c_void) -> *mut c_void {
+        // SAFETY: `spawn` gave this thread the box.
+        let body = unsafe { Box::from_raw(body.cast::<Box<dyn FnOnce() + Send>>()) };
+        body();
+        std::ptr::null_mut()
+    }
+    let body = Box::into_raw(Box::new(body));
+    // SAFETY: the attributes are initialized before use, and the box is freed here only if no thread took it.
+    unsafe {
+        let (mut attributes, mut id) = std::mem::zeroed();
+        libc::pthread_attr_init(&mut attributes);
+        libc::pthread_attr_setdetachstate(&mut attributes, libc::PTHREAD_CREATE_DETACHED);
+        libc::pthread_attr_setstacksize(&mut attributes, stack_size.next_multiple_of(crate::memory::PAGE));
+        let status = libc::pthread_create(&mut id, &attributes, start, body.cast());
+        libc::pthread_attr_destroy(&mut attributes);
+        if status != 0 {
+            drop(Box::from_raw(body));
+            return Err(Error::from_raw_os_error(status));
+        }
+    }
+    Ok(())
+}
+
+/// The usable addresses of the calling thread's stack.
+pub fn stack() -> Range<usize> {
+    // SAFETY: `pthread_getattr_np` initializes the attributes that the other calls read.
+    unsafe {
+        let (mut attributes, mut low, mut size) = std::mem::zeroed();
+        libc::pthread_getattr_np(libc::pthread_self(), &mut attributes);
+        libc::pthread_attr_getstack(&attributes, &mut low, &mut size);
+        libc::pthread_attr_destroy(&mut attributes);
+        low as usize..low as usize + size
+    }
+}
+
+/// Names the calling thread for tools like `top`, which see 15 bytes.
+pub fn set_name(name: &str) {
+    let mut terminated = [0; 16];
+    let kept = name.floor_char_boundary(15);
+    terminated[..kept].copy_from_slice(&name.as_bytes()[..kept]);
+    // SAFETY: the buffer has the 16 bytes that the kernel reads.
+    unsafe { libc::prctl(libc::PR_SET_NAME, terminated.as_ptr()) };
+}
+
+/// The kernel's id for the calling thread.
+pub fn id() -> i32 {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::gettid() }
+}
