@@ -66,6 +66,10 @@ indexed_list! {
         ThrowClassCast,
         /// Operand: the element.
         ThrowArrayStore,
+        /// Jumped to by a trap in an intrinsic that has touched a mapped file beyond its end.
+        ThrowMemoryFault,
+        /// Jumped to by [`crate::Linker::Thaw`]. Fills in the frames of a continuation, and goes on in the newest.
+        Thaw,
         /// Returns the function of the native method whose frame this is.
         BindNative,
     }

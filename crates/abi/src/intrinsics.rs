@@ -22,12 +22,17 @@ pub enum Intrinsic {
     CurrentThread,
     CarrierThread,
     SquareRoot,
-    MultiplyHigh { signed: bool },
+    MultiplyHigh {
+        signed: bool,
+    },
     LeadingZeros(Kind),
     TrailingZeros(Kind),
     /// The accesses of `Unsafe` take the receiver, an object or null, and an offset or address; then their values.
     Get(Kind),
-    Put { kind: Kind, volatile: bool },
+    Put {
+        kind: Kind,
+        volatile: bool,
+    },
     CompareAndSet(Kind),
     CompareAndExchange(Kind),
     GetAndAdd(Kind),
@@ -57,6 +62,8 @@ pub enum Linker {
     /// Argument `member` is a `MemberName`, whose word at `dispatch` is what a slot for `call` would hold.
     /// A null receiver jumps to [`crate::Helper::ThrowNullPointer`].
     LinkTo { call: CallKind, member: u16, dispatch: u32 },
+    /// Takes as many bytes of the stack as the first argument says, and jumps to [`crate::Helper::Thaw`].
+    Thaw,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -30,7 +30,13 @@ struct Marker<'a> {
     soft_lifetime: i64,
 }
 
-pub(crate) fn collect(heap: &Heap, state: &mut State, kind: Collection, roots: &mut dyn Roots, fields: ReferenceFields) {
+pub(crate) fn collect(
+    heap: &Heap,
+    state: &mut State,
+    kind: Collection,
+    roots: &mut dyn Roots,
+    fields: ReferenceFields,
+) {
     let count = heap.survivors[1].end / BLOCK_SIZE;
     let table = Mapping::anonymous(0, count * size_of::<Block>(), Access::Write).expect("no memory for mark bits");
     let soft_lifetime = match kind {

@@ -196,11 +196,9 @@ known_classes! {
         SCOPE: Reference = "scope",
         PARENT: Reference = "parent",
         TAIL: Reference = "tail",
-        PREEMPTED: u8 = "preempted",
         PINS: u32 = "",
     }
     stack_chunk = "jdk/internal/vm/StackChunk" {
-        TOP: i32 = "sp",
         BOTTOM: i32 = "bottom",
         WORDS: Reference = "",
         OBJECTS: Reference = "",

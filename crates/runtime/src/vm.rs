@@ -30,7 +30,9 @@ pub struct Globals {
     pub(crate) unresolved_dispatch: Link<Method>,
     pub(crate) primitives: [Link<Class>; Kind::Void as usize + 1],
     pub(crate) has_mirrors: AtomicBool,
+    pub(crate) can_throw: AtomicBool,
     pub(crate) has_modules: AtomicBool,
+    pub has_booted: AtomicBool,
     /// A reference that is always null.
     pub(crate) null: AtomicU32,
     pub(crate) native_count: AtomicU32,
@@ -43,7 +45,8 @@ pub struct Globals {
     /// Cells of the objects that the VM needs at any time.
     pub main_thread: Link<AtomicU32>,
     pub(crate) main_group: Link<AtomicU32>,
-    pub(crate) system_group: Link<AtomicU32>,
+    pub system_group: Link<AtomicU32>,
+    pub(crate) deferred_threads: [Link<AtomicU32>; 4],
     pub(crate) spare_errors: Link<AtomicU32>,
     pub(crate) known: KnownTable,
     pub(crate) linkers: Linkers,
@@ -58,8 +61,11 @@ pub trait Services: Sync {
     fn find_native(&self, method: &Method) -> Option<usize>;
     /// Lets a restored VM redo what native code had set up, before `method` is looked up.
     fn prepare_native(&self, thread: &mut Thread, method: &'static Method) -> Result<()>;
-    /// Ends the process.
+    /// Writes one of the VM's own messages.
+    fn print(&self, text: &str);
+    /// End the process.
     fn halt(&self, status: i32) -> !;
+    fn abort(&self) -> !;
 }
 
 /// Watches a boot whose result will be saved.
@@ -172,7 +178,7 @@ impl Vm {
         _ = match FILE.get_or_init(|| std::fs::File::create(log.file.as_ref()?).ok()).as_ref() {
             Some(mut file) => file.write_all(line.as_bytes()),
             None if log.to_stderr => std::io::stderr().write_all(line.as_bytes()),
-            None => std::io::stdout().write_all(line.as_bytes()),
+            None => return self.services.print(&line),
         };
     }
 }

@@ -1,4 +1,4 @@
-//! A one-permit event on a futex, with which one thread sleeps and any other wakes it.
+//! Futexes, and a one-permit event with which one thread sleeps and any other wakes it.
 
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
@@ -18,7 +18,7 @@ impl Event {
     /// Safe to call from a signal handler.
     pub fn set(&self) {
         if self.0.swap(SET, SeqCst) == SLEEPING {
-            self.futex(libc::FUTEX_WAKE, 1, None);
+            futex(&self.0, libc::FUTEX_WAKE, 1, None);
         }
     }
 
@@ -34,14 +34,23 @@ impl Event {
                 tv_sec: time.as_secs().min(i32::MAX as u64) as i64,
                 tv_nsec: time.subsec_nanos().into(),
             });
-            self.futex(libc::FUTEX_WAIT, SLEEPING, timeout.as_ref());
+            futex(&self.0, libc::FUTEX_WAIT, SLEEPING, timeout.as_ref());
         }
         self.take();
     }
+}
 
-    fn futex(&self, operation: i32, value: u32, timeout: Option<&libc::timespec>) {
-        let timeout = timeout.map_or(std::ptr::null(), std::ptr::from_ref);
-        // SAFETY: both pointers are valid for the call.
-        unsafe { libc::syscall(libc::SYS_futex, self.0.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, timeout) };
-    }
+/// Sleeps while the word has this value. May return early.
+pub fn wait_for_change(word: &AtomicU32, value: u32) {
+    futex(word, libc::FUTEX_WAIT, value, None);
+}
+
+pub fn wake_all(word: &AtomicU32) {
+    futex(word, libc::FUTEX_WAKE, i32::MAX as u32, None);
+}
+
+fn futex(word: &AtomicU32, operation: i32, value: u32, timeout: Option<&libc::timespec>) {
+    let timeout = timeout.map_or(std::ptr::null(), std::ptr::from_ref);
+    // SAFETY: both pointers are valid for the call.
+    unsafe { libc::syscall(libc::SYS_futex, word.as_ptr(), operation | libc::FUTEX_PRIVATE_FLAG, value, timeout) };
 }

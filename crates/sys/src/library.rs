@@ -40,7 +40,16 @@ pub fn describe(address: usize) -> Option<String> {
         if libc::dladdr(address as *const c_void, &mut info) == 0 {
             return None;
         }
-        let text = |name: *const libc::c_char| if name.is_null() { "".into() } else { CStr::from_ptr(name).to_string_lossy() };
+        let text =
+            |name: *const libc::c_char| if name.is_null() { "".into() } else { CStr::from_ptr(name).to_string_lossy() };
         Some(format!("{}+{:#x} {}", text(info.dli_fname), address - info.dli_fbase as usize, text(info.dli_sname)))
     }
+}
+
+/// The return addresses on the calling thread's stack, as far as unwinding tables lead.
+pub fn return_addresses() -> Vec<usize> {
+    let mut addresses = [std::ptr::null_mut(); 32];
+    // SAFETY: the buffer has the stated length.
+    let count = unsafe { libc::backtrace(addresses.as_mut_ptr(), addresses.len() as i32) };
+    addresses[..count as usize].iter().map(|&address| address as usize).collect()
 }

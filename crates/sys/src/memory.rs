@@ -119,3 +119,12 @@ pub fn populate(at: usize, size: usize, for_writing: bool) {
     // SAFETY: this advice changes no content.
     unsafe { libc::madvise(at as *mut _, size, advice) };
 }
+
+/// Puts zeros in place of the page at this address, and says whether that worked.
+///
+/// # Safety
+/// The page has no content that could be lost.
+pub unsafe fn replace_page(address: usize) -> bool {
+    // SAFETY: as the caller promises.
+    unsafe { map(address & !(PAGE - 1), PAGE, Access::Write, ANONYMOUS | libc::MAP_FIXED, -1, 0) }.is_ok()
+}

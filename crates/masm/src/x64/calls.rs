@@ -4,7 +4,7 @@ use super::MacroAssembler;
 use super::assembler::{Alu, Place, Shift, Size::*};
 use super::buffer::Flag;
 use super::layout::*;
-use super::registers::{HEAP, METHOD, R10, RAX, RDI, RECEIVER, Register, SCRATCH, THREAD};
+use super::registers::{HEAP, METHOD, R10, RAX, RDI, RECEIVER, RSP, Register, SCRATCH, THREAD};
 use super::slow_paths::{ENTRY_SITE, Slow};
 use crate::{Dispatch, Operand, Value};
 use abi::{CallKind, Helper, Linker, MethodHead, REGISTER_ARGUMENTS, Site, Stub, VTABLE_OFFSET, WORD};
@@ -21,6 +21,10 @@ pub fn linker(linker: Linker) -> Vec<u8> {
             masm.jump_to_method();
         }
         Linker::LinkTo { call, member, dispatch } => masm.link_to(call, member.into(), dispatch as usize),
+        Linker::Thaw => {
+            masm.asm.alu(Alu::Sub, S64, RSP, RECEIVER);
+            masm.asm.jump_indirect(helper(Helper::Thaw));
+        }
     }
     masm.finish_routine()
 }

@@ -39,6 +39,15 @@ pub unsafe fn redirect(context: *mut c_void, stub_address: usize) {
     }
 }
 
+/// Makes the thread go on at a stub, as if the faulting instruction had jumped there.
+///
+/// # Safety
+/// As for [`redirect`].
+pub unsafe fn jump(context: *mut c_void, stub_address: usize) {
+    // SAFETY: The caller vouches for the context.
+    unsafe { *register(context, libc::REG_RIP) = stub_address };
+}
+
 #[inline(always)]
 pub fn current_stack_pointer() -> usize {
     let pointer;

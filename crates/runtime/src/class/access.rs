@@ -29,7 +29,9 @@ pub(crate) fn check_class(package: &Package, from: &dyn std::fmt::Display, targe
     } else {
         return Ok(());
     };
-    Err(Denial::Modules(format!("class {from} (in {reader}) cannot access class {target} (in {module}) because {reason}")))
+    Err(Denial::Modules(format!(
+        "class {from} (in {reader}) cannot access class {target} (in {module}) because {reason}"
+    )))
 }
 
 impl Class {
@@ -37,7 +39,9 @@ impl Class {
         check_class(self.package, self, target).map_err(|denial| {
             let target = target.element();
             let message = match denial {
-                Denial::NotPublic => format!("failed to access class {target} from class {self} ({})", target.locate_with(self)),
+                Denial::NotPublic => {
+                    format!("failed to access class {target} from class {self} ({})", target.locate_with(self))
+                }
                 Denial::Modules(reason) => reason,
             };
             Failure::new(errors::ILLEGAL_ACCESS, message)
@@ -88,8 +92,10 @@ impl Class {
 
     fn whereabouts(&self) -> String {
         let module = self.module();
-        let name = module.name.map_or_else(|| "unnamed module".to_owned(), |name| format!("module {}", crate::text(name)));
-        let version = module.version().filter(|_| !module.location().is_some_and(|location| location.starts_with(b"jrt:/")));
+        let name =
+            module.name.map_or_else(|| "unnamed module".to_owned(), |name| format!("module {}", crate::text(name)));
+        let version =
+            module.version().filter(|_| !module.location().is_some_and(|location| location.starts_with(b"jrt:/")));
         let version = version.map(|version| format!("@{}", crate::text(version))).unwrap_or_default();
         format!("{name}{version} of loader {}", self.loader)
     }

@@ -18,8 +18,10 @@ pub(crate) fn create_primitives() {
     let (unit, _guard) = (object.unit, DEFINITION.lock());
     let file = unit.store(Area::Constant, ClassFile::default());
     for kind in Kind::PRIMITIVES {
-        let relations = Relations { modifiers: access::PUBLIC | access::FINAL | access::ABSTRACT, ..Relations::default() };
-        let class = Class { kind, ..bare_class(unit.copy(kind.java_name().as_bytes()), object.package, unit, file, relations) };
+        let relations =
+            Relations { modifiers: access::PUBLIC | access::FINAL | access::ABSTRACT, ..Relations::default() };
+        let class =
+            Class { kind, ..bare_class(unit.copy(kind.java_name().as_bytes()), object.package, unit, file, relations) };
         globals().primitives[kind as usize].set(Some(store(class, None, true, &[], &[])));
     }
 }
@@ -49,7 +51,8 @@ impl Class {
         let interfaces = [known::cloneable::CLASS.loaded(), known::serializable::CLASS.loaded()];
         let display_parent = self.display_parent().map_or(object, Self::array_class);
         let covariant: Vec<_> = self.secondaries().map(Self::array_class).collect();
-        let secondaries = supertypes::inherited_secondaries(covariant.into_iter().chain(interfaces).chain([display_parent]));
+        let secondaries =
+            supertypes::inherited_secondaries(covariant.into_iter().chain(interfaces).chain([display_parent]));
         let secondaries: Vec<_> = secondaries.iter().map(|class| Secondary { id: class.id(), methods: 0 }).collect();
 
         let (unit, _guard) = (self.unit, DEFINITION.lock());

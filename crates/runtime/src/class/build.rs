@@ -2,7 +2,9 @@
 
 use super::fields::{self, CONTENTION_PADDING, Request};
 use super::member::{method_table, signature};
-use super::{Class, ClassFile, Field, Method, MethodFlags, Relations, Signature, State, own_inner_entry, supertypes, vtable};
+use super::{
+    Class, ClassFile, Field, Method, MethodFlags, Relations, Signature, State, own_inner_entry, supertypes, vtable,
+};
 use crate::known::{self, KnownClass};
 use crate::loading::module::Package;
 use crate::metadata::{Area, Link, Unit};
@@ -37,7 +39,8 @@ impl Blueprint<'_> {
     }
 
     fn annotations(&self, span: Span) -> impl Iterator<Item = &[u8]> {
-        let indices = span.of(self.bytes).filter(|_| self.is_privileged).into_iter().flat_map(attribute::annotation_types);
+        let indices =
+            span.of(self.bytes).filter(|_| self.is_privileged).into_iter().flat_map(attribute::annotation_types);
         indices.filter(|&index| self.pool().tag(index) == classfile::tag::UTF8).map(|index| self.pool().utf8(index))
     }
 
@@ -65,17 +68,26 @@ impl Blueprint<'_> {
             dispatch_index: u32::MAX.into(),
             index: index as u16,
             access: info.access,
-            flags: self.annotations(info.annotations).map(flag).fold(u16::from(self.is_hidden) * MethodFlags::HIDDEN, |a, b| a | b),
+            flags: self
+                .annotations(info.annotations)
+                .map(flag)
+                .fold(u16::from(self.is_hidden) * MethodFlags::HIDDEN, |a, b| a | b),
             ..Method::default()
         }
     }
 
     /// Lays out the fields, and returns them with the offsets of those that the VM injects.
-    fn lay_out(&self, known: Option<KnownClass>, layout: &mut Layout, relations: &mut Relations) -> (&'static [Field], Vec<u32>) {
+    fn lay_out(
+        &self,
+        known: Option<KnownClass>,
+        layout: &mut Layout,
+        relations: &mut Relations,
+    ) -> (&'static [Field], Vec<u32>) {
         let (pool, infos) = (self.pool(), &self.parsed.fields);
         let kinds: Vec<_> = infos.iter().map(|info| Kind::of(pool.utf8(info.descriptor))).collect();
         let requests = |is_static| {
-            let chosen = infos.iter().zip(&kinds).filter(move |(info, _)| (info.access & access::STATIC != 0) == is_static);
+            let chosen =
+                infos.iter().zip(&kinds).filter(move |(info, _)| (info.access & access::STATIC != 0) == is_static);
             chosen.map(|(_, &kind)| Request { size: kind.size() as u32, is_reference: kind == Kind::Reference })
         };
         let injected = known.into_iter().flat_map(KnownClass::injected_fields);
@@ -88,7 +100,8 @@ impl Blueprint<'_> {
             None => HEADER_SIZE as u32,
         };
         let (offsets, end) = fields::place(start + padding, &instance);
-        let (statics, statics_end, static_references) = fields::place_statics(STATICS_OFFSET, &requests(true).collect::<Vec<_>>());
+        let (statics, statics_end, static_references) =
+            fields::place_statics(STATICS_OFFSET, &requests(true).collect::<Vec<_>>());
         relations.fields_end = end + padding;
         relations.static_references = static_references;
         relations.statics_size = (statics_end - STATICS_OFFSET).next_multiple_of(OBJECT_ALIGNMENT as u32);
@@ -108,10 +121,13 @@ impl Blueprint<'_> {
         });
         let fields = self.unit.store_all(Area::Constant, fields);
 
-        let is_referent = |field: &&Field| known == Some(known::reference::CLASS) && pool.utf8(field.info.name) == b"referent";
+        let is_referent =
+            |field: &&Field| known == Some(known::reference::CLASS) && pool.utf8(field.info.name) == b"referent";
         let referent = fields.iter().find(is_referent).map(|field| field.offset);
         let mut far = layout.far_references.to_vec();
-        for (_, &offset) in instance.iter().zip(&offsets).filter(|(field, at)| field.is_reference && Some(**at) != referent) {
+        for (_, &offset) in
+            instance.iter().zip(&offsets).filter(|(field, at)| field.is_reference && Some(**at) != referent)
+        {
             match 1u64.checked_shl(offset / REFERENCE_SIZE as u32) {
                 Some(bit) => layout.near_references |= bit,
                 None => far.push(offset),
@@ -138,10 +154,14 @@ impl Blueprint<'_> {
     fn has_finalizer(&self) -> bool {
         let pool = self.pool();
         let is_finalizer = |info: &&MethodInfo| {
-            pool.utf8(info.name) == b"finalize" && pool.utf8(info.descriptor) == b"()V" && info.access & access::STATIC == 0
+            pool.utf8(info.name) == b"finalize"
+                && pool.utf8(info.descriptor) == b"()V"
+                && info.access & access::STATIC == 0
         };
         match self.parsed.methods.iter().find(is_finalizer) {
-            Some(info) => info.code.of(self.bytes).is_none_or(|body| Code::new(body).bytecode != [Opcode::Return as u8]),
+            Some(info) => {
+                info.code.of(self.bytes).is_none_or(|body| Code::new(body).bytecode != [Opcode::Return as u8])
+            }
             None => self.parent.is_some_and(|parent| parent.has_finalizer),
         }
     }
@@ -160,9 +180,10 @@ pub(crate) fn build(blueprint: &Blueprint) -> (&'static Class, Vec<(&'static Met
     let mut table = vtable::Builder::new(unit, parent);
     let (mut dispatched, mut declares_defaults) = (0, false);
     for (method, info) in methods.iter().zip(&parsed.methods) {
-        let own = Signature { name: pool.utf8(info.name), descriptor: pool.utf8(info.descriptor), hash: method.signature };
+        let own =
+            Signature { name: pool.utf8(info.name), descriptor: pool.utf8(info.descriptor), hash: method.signature };
         declares_defaults |= is_interface && !method.has(access::STATIC | access::ABSTRACT);
-        if !method.has(access::STATIC | access::PRIVATE) && !own.name.starts_with(b"<") {
+        if !method.is_static() && (is_interface || !method.has(access::PRIVATE)) && !own.name.starts_with(b"<") {
             let index = if is_interface { dispatched } else { table.declare(method, info.access, own, package) };
             dispatched += 1;
             method.dispatch_index.store(index, Relaxed);
@@ -173,7 +194,11 @@ pub(crate) fn build(blueprint: &Blueprint) -> (&'static Class, Vec<(&'static Met
         true => vec![Vec::new(); secondaries.len()],
         false => table.implement(&secondaries, !interfaces.is_empty()),
     };
-    let mut relations = Relations { interfaces: unit.copy(interfaces), signatures: unit.copy(&table.signatures), ..Relations::default() };
+    let mut relations = Relations {
+        interfaces: unit.copy(interfaces),
+        signatures: unit.copy(&table.signatures),
+        ..Relations::default()
+    };
     let entries = table.append_sections(&secondaries, sections);
 
     let file = ClassFile {

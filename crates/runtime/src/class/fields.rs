@@ -36,8 +36,10 @@ pub(super) fn place_statics(start: u32, requests: &[Request]) -> (Vec<u32>, u32,
     let primitives: Vec<_> = requests.iter().copied().filter(|request| !request.is_reference).collect();
     let references = (requests.len() - primitives.len()) as u32;
     let (primitive_offsets, end) = place(start + references * REFERENCE_SIZE as u32, &primitives);
-    let (mut primitive_offsets, mut reference_offsets) = (primitive_offsets.into_iter(), (start..).step_by(REFERENCE_SIZE));
-    let next = |request: &Request| if request.is_reference { reference_offsets.next() } else { primitive_offsets.next() };
+    let (mut primitive_offsets, mut reference_offsets) =
+        (primitive_offsets.into_iter(), (start..).step_by(REFERENCE_SIZE));
+    let next =
+        |request: &Request| if request.is_reference { reference_offsets.next() } else { primitive_offsets.next() };
     (requests.iter().filter_map(next).collect(), end, references)
 }
 

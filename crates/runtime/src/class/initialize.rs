@@ -135,7 +135,8 @@ impl Class {
 
     fn report_earlier_failure(&self, thread: &mut Thread) -> crate::Thrown {
         // SAFETY: a failed class keeps the address of a cell there.
-        let cause = thread.keep(thread.read_cell(unsafe { &*(self.initialization.load(Ordering::Relaxed) as *const _) }));
+        let cause =
+            thread.keep(thread.read_cell(unsafe { &*(self.initialization.load(Ordering::Relaxed) as *const _) }));
         thread.throw_caused(errors::NO_CLASS_DEF, Some(&format!("Could not initialize class {self}")), cause)
     }
 }

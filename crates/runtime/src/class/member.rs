@@ -131,7 +131,7 @@ impl Method {
     }
 
     #[inline]
-    pub(crate) fn linkage(&self) -> Option<&'static Linkage> {
+    pub fn linkage(&self) -> Option<&'static Linkage> {
         // SAFETY: only the compiler's installation sets it, in this method's unit.
         unsafe { Linkage::at(self.head.linkage.load(Ordering::Acquire)) }
     }
@@ -154,8 +154,13 @@ impl Method {
         self.name() == b"<init>"
     }
 
-    /// Whether it has a place in a vtable or in an interface's table.
+    /// Whether a receiver's class selects among this method and its overriders.
     pub fn is_dispatched(&self) -> bool {
+        self.has_entry() && !self.has(access::PRIVATE)
+    }
+
+    /// Whether it has a place in a vtable or in an interface's table, as an interface's private methods do too.
+    pub(super) fn has_entry(&self) -> bool {
         self.dispatch_index() != u32::MAX
     }
 
@@ -247,11 +252,16 @@ impl Class {
 
     /// Searches in the order of JVMS 5.4.3.2.
     pub fn find_field(&self, signature: Signature) -> Option<&'static Field> {
-        let declared = self.fields.iter().find(|field| {
-            field.signature == signature.hash && field.name() == signature.name && field.descriptor() == signature.descriptor
-        });
         let mut supertypes = self.relations.interfaces.iter().copied().chain(self.parent);
-        declared.or_else(|| supertypes.find_map(|class| class.find_field(signature)))
+        self.declared_field(signature).or_else(|| supertypes.find_map(|class| class.find_field(signature)))
+    }
+
+    pub fn declared_field(&self, signature: Signature) -> Option<&'static Field> {
+        self.fields.iter().find(|field| {
+            field.signature == signature.hash
+                && field.name() == signature.name
+                && field.descriptor() == signature.descriptor
+        })
     }
 
     /// A field that this class declares, whatever its type.

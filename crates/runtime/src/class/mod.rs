@@ -20,7 +20,7 @@ pub(crate) use vtable::most_specific;
 
 use crate::loading::module::{Module, Package};
 use crate::metadata::{Area, Link, Named, Unit, record_identity};
-use crate::{Loader, Raw, dotted, globals};
+use crate::{Loader, Raw, globals, text};
 use abi::VTABLE_OFFSET;
 use classfile::{ClassAttributes, ConstantPool, InnerClass, Kind, MethodInfo, Span, access as flags, attribute};
 use heap::{Layout, Shape};
@@ -102,18 +102,22 @@ impl Named for Class {
     }
 }
 
-/// As `Class.getName` spells it.
 impl fmt::Display for Class {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let mut name = dotted(self.name);
-        if let Some(suffix) = name.rfind('+').filter(|_| self.element().is_hidden) {
-            name.replace_range(suffix..=suffix, "/");
-        }
-        out.write_str(&name)
+        out.write_str(&text(&self.java_name()))
     }
 }
 
 impl Class {
+    /// As `Class.getName` spells it.
+    pub fn java_name(&self) -> Vec<u8> {
+        let mut name: Vec<_> = self.name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        if let Some(suffix) = memchr::memrchr(b'+', &name).filter(|_| self.element().is_hidden) {
+            name[suffix] = b'/';
+        }
+        name
+    }
+
     #[inline]
     pub fn id(&self) -> u32 {
         self.layout.head.id
@@ -175,7 +179,9 @@ impl Class {
     }
 
     pub fn is_record(&self) -> bool {
-        self.is_final() && self.file.attributes.record.start != 0 && self.parent.is_some_and(|parent| crate::known::record::CLASS.is(parent))
+        self.is_final()
+            && self.file.attributes.record.start != 0
+            && self.parent.is_some_and(|parent| crate::known::record::CLASS.is(parent))
     }
 
     pub fn component(&self) -> Option<&'static Self> {
@@ -229,7 +235,8 @@ impl Class {
 
     pub(crate) fn resolved_entry(&self, index: u16) -> &'static AtomicUsize {
         if self.resolved.get().is_none() {
-            let entries = self.unit.store_all(Area::Mutable, self.file.pool_offsets.iter().map(|_| AtomicUsize::new(0)));
+            let entries =
+                self.unit.store_all(Area::Mutable, self.file.pool_offsets.iter().map(|_| AtomicUsize::new(0)));
             self.resolved.set_once(&entries[0]);
         }
         &self.resolved_entries().unwrap_or_default()[usize::from(index)]

@@ -65,7 +65,13 @@ pub(super) fn inherited_secondaries(direct: impl Iterator<Item = &'static Class>
 }
 
 /// Fills in everything that subtype checks read, given the id. `parent` is the class whose display this one extends.
-pub(super) fn fill_head(head: &mut ClassHead, unit: &Unit, parent: Option<&Class>, is_secondary: bool, entries: &[Secondary]) {
+pub(super) fn fill_head(
+    head: &mut ClassHead,
+    unit: &Unit,
+    parent: Option<&Class>,
+    is_secondary: bool,
+    entries: &[Secondary],
+) {
     head.display = parent.map_or([0; DISPLAY_DEPTH], |parent| parent.layout.head.display);
     head.check_offset = SECONDARY;
     if let Some(depth) = head.display.iter().position(|&id| id == 0).filter(|_| !is_secondary) {

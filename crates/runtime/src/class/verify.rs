@@ -34,7 +34,13 @@ impl Hierarchy for Context<'_, '_> {
         Ok(class.lineage().any(|class| class == ancestor))
     }
 
-    fn is_protected_elsewhere(&mut self, class: &[u8], name: &[u8], descriptor: &[u8], is_method: bool) -> Result<bool, Aborted> {
+    fn is_protected_elsewhere(
+        &mut self,
+        class: &[u8],
+        name: &[u8],
+        descriptor: &[u8],
+        is_method: bool,
+    ) -> Result<bool, Aborted> {
         if self.class.lineage().skip(1).all(|ancestor| ancestor.name != class) {
             return Ok(false);
         }
@@ -67,8 +73,9 @@ pub(super) fn verify(thread: &mut Thread, class: &'static Class) -> Result<()> {
 fn infer_types(thread: &mut Thread, class: &'static Class) -> Result<()> {
     type VerifyClass = unsafe extern "C" fn(usize, usize, *mut c_char, i32, i32) -> u8;
     let function = vm().natives.jdk_function("verify", c"VerifyClassForMajorVersion");
-    let function = function.map_err(|reason| thread.throw(errors::VERIFY, format!("Could not link verifier: {reason}")))?;
-    let (env, mirror) = (thread.env(), thread.mirror(class).to_native());
+    let function =
+        function.map_err(|reason| thread.throw(errors::VERIFY, format!("Could not link verifier: {reason}")))?;
+    let (env, mirror) = (thread.env(), thread.export_handle(Some(class.mirror())));
     let mut message = [0u8; 1024];
     // SAFETY: this is the function's signature in every JDK, and the buffer has the stated length.
     let status = thread.blocking(|| unsafe {

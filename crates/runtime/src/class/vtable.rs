@@ -31,7 +31,8 @@ pub(crate) fn most_specific(
 ) -> SmallVec<[&'static Method; 2]> {
     let declared = interfaces.filter_map(|interface| interface.declared_method(signature));
     let all: SmallVec<[_; 8]> = declared.filter(|method| method.is_dispatched()).collect();
-    let is_hidden = |method: &Method| all.iter().any(|other| *other != method && other.class().is_subtype_of(method.class()));
+    let is_hidden =
+        |method: &Method| all.iter().any(|other| *other != method && other.class().is_subtype_of(method.class()));
     all.iter().copied().filter(|method| !is_hidden(method)).collect()
 }
 
@@ -51,12 +52,14 @@ impl<'a> Builder<'a> {
         for (run, hashes) in self.signatures.chunks(16).enumerate().rev() {
             if hashes.iter().fold(false, |any, hash| any | (hash & !OPEN == signature.hash)) {
                 let indices = (run * 16..run * 16 + hashes.len()).rev();
-                found.extend(indices.filter(|&index| index > 0 && self.signatures[index] & !OPEN == signature.hash).filter(
-                    |&index| match self.own[index] {
-                        Some(own) => (own.name, own.descriptor) == (signature.name, signature.descriptor),
-                        None => signature.matches(self.methods[index]),
-                    },
-                ));
+                found.extend(
+                    indices.filter(|&index| index > 0 && self.signatures[index] & !OPEN == signature.hash).filter(
+                        |&index| match self.own[index] {
+                            Some(own) => (own.name, own.descriptor) == (signature.name, signature.descriptor),
+                            None => signature.matches(self.methods[index]),
+                        },
+                    ),
+                );
             }
         }
         found
@@ -70,7 +73,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Enters a method of the class itself, and returns its index.
-    pub fn declare(&mut self, method: &'static Method, flags: u16, signature: Signature<'static>, package: &Package) -> u32 {
+    pub fn declare(
+        &mut self,
+        method: &'static Method,
+        flags: u16,
+        signature: Signature<'static>,
+        package: &Package,
+    ) -> u32 {
         let openness = if flags & (access::PUBLIC | access::PROTECTED) != 0 { OPEN } else { 0 };
         let mut shared = None;
         for index in self.entries(signature) {
@@ -90,8 +99,11 @@ impl<'a> Builder<'a> {
     pub fn implement(&mut self, secondaries: &[&'static Class], has_new_interfaces: bool) -> Vec<Vec<&'static Method>> {
         let interfaces = secondaries.iter().copied().filter(|class| class.is_interface());
         let mut section = |interface: &'static Class| {
-            let methods = interface.methods.iter().filter(|method| interface.is_interface() && method.is_dispatched());
-            let select = |method| {
+            let methods = interface.methods.iter().filter(|method| interface.is_interface() && method.has_entry());
+            let select = |method: &'static Method| {
+                if !method.is_dispatched() {
+                    return method;
+                }
                 let signature = Signature::of(method);
                 let index = self.entries(signature).first().copied();
                 let is_settled = |&index: &usize| {
@@ -99,7 +111,9 @@ impl<'a> Builder<'a> {
                 };
                 let index = index.filter(is_settled).unwrap_or_else(|| {
                     let chosen = self.choose_default(most_specific(interfaces.clone(), signature));
-                    index.inspect(|&index| self.methods[index] = chosen).unwrap_or_else(|| self.append(chosen, signature.hash | OPEN, None))
+                    index
+                        .inspect(|&index| self.methods[index] = chosen)
+                        .unwrap_or_else(|| self.append(chosen, signature.hash | OPEN, None))
                 });
                 // The slow path finds out why a method that is not public cannot be called.
                 self.methods[if self.methods[index].has(access::PUBLIC) { index } else { 0 }]
@@ -118,7 +132,11 @@ impl<'a> Builder<'a> {
     }
 
     /// Appends the sections, and returns the secondary table's entries.
-    pub fn append_sections(&mut self, secondaries: &[&'static Class], sections: Vec<Vec<&'static Method>>) -> Vec<Secondary> {
+    pub fn append_sections(
+        &mut self,
+        secondaries: &[&'static Class],
+        sections: Vec<Vec<&'static Method>>,
+    ) -> Vec<Secondary> {
         let append = |(class, section): (&&Class, Vec<_>)| {
             let entry = Secondary { id: class.id(), methods: (self.methods.len() * WORD) as u32 };
             self.methods.extend(section);
@@ -137,7 +155,9 @@ impl Class {
     /// Without the sections for interfaces.
     pub(super) fn vtable(&self) -> &'static [&'static Method] {
         // SAFETY: the vtable has an entry for each signature.
-        unsafe { std::slice::from_raw_parts((self.address() + VTABLE_OFFSET) as *const _, self.relations.signatures.len()) }
+        unsafe {
+            std::slice::from_raw_parts((self.address() + VTABLE_OFFSET) as *const _, self.relations.signatures.len())
+        }
     }
 
     /// The method that a call of `resolved` runs for a receiver of this class.
@@ -169,7 +189,10 @@ impl Method {
             true => class.vtable().iter().skip(1).rposition(|entry| signature.matches(entry)).map(|index| index + 1),
             false => (!self.is_statically_bound()).then_some(self.dispatch_index() as usize),
         };
-        index.map_or_else(|| self.direct_word(), |index| virtual_dispatch(CLASS_MASK, (VTABLE_OFFSET + index * WORD) as i32))
+        index.map_or_else(
+            || self.direct_word(),
+            |index| virtual_dispatch(CLASS_MASK, (VTABLE_OFFSET + index * WORD) as i32),
+        )
     }
 
     pub(crate) fn direct_word(&self) -> u64 {
@@ -177,9 +200,9 @@ impl Method {
         virtual_dispatch(0, offset as i32)
     }
 
-    /// The slot for an `invokeinterface`. A private method has none.
+    /// The slot for an `invokeinterface`. A class's private method has none.
     pub fn interface_word(&self) -> Option<u64> {
         let interface = if self.class().is_interface() { self.class().id() } else { 0 };
-        self.is_dispatched().then(|| interface_dispatch(interface, self.dispatch_index() * WORD as u32))
+        self.has_entry().then(|| interface_dispatch(interface, self.dispatch_index() * WORD as u32))
     }
 }

@@ -28,7 +28,13 @@ pub struct BootClasses {
 impl Default for BootClasses {
     fn default() -> Self {
         let appended_packages = Mutex::new(Rank::Leaf, Vec::new());
-        Self { modules_file: OnceLock::new(), image: OnceLock::new(), patches: OnceLock::new(), appended: OnceLock::new(), appended_packages }
+        Self {
+            modules_file: OnceLock::new(),
+            image: OnceLock::new(),
+            patches: OnceLock::new(),
+            appended: OnceLock::new(),
+            appended_packages,
+        }
     }
 }
 
@@ -57,7 +63,11 @@ impl BootClasses {
 
     fn find_in_module(&'static self, module: &[u8], path: &[u8]) -> Option<Cow<'static, [u8]>> {
         let patches = self.patches.get_or_init(|| {
-            let paths = vm().options.patch_modules.iter().flat_map(|(module, paths)| paths.iter().map(move |path| (module, path)));
+            let paths = vm()
+                .options
+                .patch_modules
+                .iter()
+                .flat_map(|(module, paths)| paths.iter().map(move |path| (module, path)));
             paths.filter_map(|(module, path)| Some((&module[..], Entry::open(path)?))).collect()
         });
         let patched = patches.iter().filter(|(patched, _)| *patched == module).find_map(|(_, entry)| entry.read(path));
@@ -89,13 +99,16 @@ pub(super) fn load(thread: &mut Thread, name: &[u8]) -> Result<Option<&'static C
     };
     let found = match module {
         Some(module) => sources.find_in_module(module, &path).map(|bytes| ([b"jrt:/", module].concat(), bytes)),
-        None => sources.find_appended(name, &path).map(|(source, bytes)| (source.as_os_str().as_bytes().to_vec(), bytes.into())),
+        None => sources
+            .find_appended(name, &path)
+            .map(|(source, bytes)| (source.as_os_str().as_bytes().to_vec(), bytes.into())),
     };
     let Some((source, bytes)) = found else { return Ok(None) };
     let bytes = match &bytes {
         Cow::Borrowed(lasting) => Bytes::Lasting(lasting),
         Cow::Owned(bytes) => Bytes::Passing(bytes),
     };
-    let request = Request { name: Some(name), source: Some(&source), may_exist: true, ..Request::new(Loader::boot(), bytes) };
+    let request =
+        Request { name: Some(name), source: Some(&source), may_exist: true, ..Request::new(Loader::boot(), bytes) };
     define::define(thread, &request).map(Some)
 }

@@ -57,13 +57,15 @@ fn tie(name: &[u8], loaders: [&'static Loader; 2]) -> bool {
     let mut all = GROUPS.lock();
     let groups = all.entry(name.to_vec()).or_default();
     let is_involved = |group: &Group| loaders.iter().any(|loader| group.loaders.contains(loader));
-    let mut classes = groups.iter().filter(|group| is_involved(group)).map(|group| group.class).chain(loaded()).flatten();
+    let mut classes =
+        groups.iter().filter(|group| is_involved(group)).map(|group| group.class).chain(loaded()).flatten();
     let class = classes.next();
     if classes.any(|other| Some(other) != class) {
         return false;
     }
     let involved = groups.extract_if(.., |group| is_involved(group));
-    let mut merged: Vec<_> = involved.flat_map(|group| group.loaders).filter(|loader| !loaders.contains(loader)).collect();
+    let mut merged: Vec<_> =
+        involved.flat_map(|group| group.loaders).filter(|loader| !loaders.contains(loader)).collect();
     merged.extend(loaders);
     groups.push(Group { loaders: merged, class });
     true
@@ -72,7 +74,8 @@ fn tie(name: &[u8], loaders: [&'static Loader; 2]) -> bool {
 /// Checks that a loader may answer a class's name with that class.
 pub(super) fn admit(loader: &'static Loader, class: &'static Class) -> Result<(), Failure> {
     let mut all = GROUPS.lock();
-    let group = all.get_mut(class.name).and_then(|groups| groups.iter_mut().find(|group| group.loaders.contains(&loader)));
+    let group =
+        all.get_mut(class.name).and_then(|groups| groups.iter_mut().find(|group| group.loaders.contains(&loader)));
     match group.map(|group| *group.class.get_or_insert(class)) {
         Some(earlier) if earlier != class => {
             let message = format!(

@@ -69,7 +69,12 @@ impl<'a> Request<'a> {
 pub fn define(thread: &mut Thread, request: &Request) -> Result<&'static Class> {
     let (bytes, loader) = (request.bytes(), request.loader);
     let max_major = vm().jdk.feature + VERSION_OFFSET;
-    let options = ParseOptions { trusted: request.is_trusted(), max_major, preview: vm().options.enable_preview, name: request.name };
+    let options = ParseOptions {
+        trusted: request.is_trusted(),
+        max_major,
+        preview: vm().options.enable_preview,
+        name: request.name,
+    };
     let parsed = classfile::parse(bytes, options).map_err(|error| match error {
         ParseError::Format(message) => thread.throw(errors::CLASS_FORMAT, message),
         ParseError::UnsupportedVersion(message) => thread.throw(errors::CLASS_VERSION, message),
@@ -94,7 +99,10 @@ pub fn define(thread: &mut Thread, request: &Request) -> Result<&'static Class> 
         thread.mirror(class);
     }
     if vm().options.log.class_load {
-        vm().log("class,load", format_args!("{class} source: {}", text(request.source.unwrap_or(b"__JVM_DefineClass__"))));
+        vm().log(
+            "class,load",
+            format_args!("{class} source: {}", text(request.source.unwrap_or(b"__JVM_DefineClass__"))),
+        );
     }
     Ok(class)
 }
@@ -130,15 +138,21 @@ fn create(
 ) -> Result<&'static Class, Failure> {
     let (loader, _guard) = (request.loader, DEFINITION.lock());
     if let Some(earlier) = loader.classes.find(name).filter(|_| request.hidden.is_none()) {
-        return if request.may_exist { Ok(earlier) } else { Err(Failure::new(errors::LINKAGE, loader.describe_duplicate(earlier))) };
+        return if request.may_exist {
+            Ok(earlier)
+        } else {
+            Err(Failure::new(errors::LINKAGE, loader.describe_duplicate(earlier)))
+        };
     }
     let package = loader.package_for(name);
     let subtype = Subtype { name, package, access: parsed.access };
     parent.map_or(Ok(()), |parent| subtype.check(parent, false))?;
     interfaces.iter().try_for_each(|interface| subtype.check(interface, true))?;
 
-    let unit = if request.hidden.is_some_and(|hidden| !hidden.is_strong) { Unit::create_unloadable() } else { loader.unit };
-    let suffix = request.hidden.map(|_| format!("+{:#018x}", (globals().hidden_class_count.fetch_add(1, Relaxed) + 1) << 10));
+    let unit =
+        if request.hidden.is_some_and(|hidden| !hidden.is_strong) { Unit::create_unloadable() } else { loader.unit };
+    let suffix =
+        request.hidden.map(|_| format!("+{:#018x}", (globals().hidden_class_count.fetch_add(1, Relaxed) + 1) << 10));
     let (class, overridden) = class::build(&Blueprint {
         bytes: match request.bytes {
             Bytes::Lasting(bytes) if vm().observer.is_none() => bytes,
@@ -160,7 +174,9 @@ fn create(
         mirror.set_reference(known::class::DOMAIN, thread.raw(request.domain));
         mirror.set_reference(known::class::DATA, thread.raw(request.hidden.and_then(|hidden| hidden.data)));
     }
-    overridden.iter().try_for_each(|&(inherited, index)| check_override(inherited, &class.methods[usize::from(index)]))?;
+    overridden
+        .iter()
+        .try_for_each(|&(inherited, index)| check_override(inherited, &class.methods[usize::from(index)]))?;
     match request.hidden {
         Some(hidden) => class.nest_host.set(hidden.nest_host.inspect(|host| unit.depend_on(host))),
         None => loader.record(class)?,
@@ -195,7 +211,9 @@ impl Subtype<'_> {
         let incompatible = |message: String| Err(Failure::new(errors::INCOMPATIBLE_CLASS_CHANGE, message));
         if as_interface && !supertype.is_interface() {
             let place = supertype.locate();
-            return incompatible(format!("class {name} can not implement {supertype}, because it is not an interface ({place})"));
+            return incompatible(format!(
+                "class {name} can not implement {supertype}, because it is not an interface ({place})"
+            ));
         } else if !as_interface && supertype.is_interface() {
             return incompatible(format!("class {name} has interface {supertype} as super class"));
         } else if supertype.is_final() {

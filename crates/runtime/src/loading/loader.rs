@@ -102,7 +102,9 @@ impl Loader {
     /// A class or array class that this loader has already been asked for.
     pub fn find_loaded(&self, name: &[u8]) -> Option<&'static Class> {
         match name {
-            [b'[', component @ ..] if descriptor::is_field(name) => Some(self.find_loaded_type(component)?.array_class()),
+            [b'[', component @ ..] if descriptor::is_field(name) => {
+                Some(self.find_loaded_type(component)?.array_class())
+            }
             _ => self.classes.find(name),
         }
     }
@@ -145,13 +147,16 @@ impl Loader {
             return Ok(Some(class));
         } else if name.starts_with(b"[") {
             let dimensions = name.iter().take_while(|&&byte| byte == b'[').count();
-            let ([b'L', element @ .., b';'], true) = (&name[dimensions..], descriptor::is_field(name)) else { return Ok(None) };
+            let ([b'L', element @ .., b';'], true) = (&name[dimensions..], descriptor::is_field(name)) else {
+                return Ok(None);
+            };
             return Ok(self.try_load(thread, element)?.and_then(|_| self.find_loaded(name)));
         } else if self.is_boot() {
             return thread.scope(|thread| boot_classes::load(thread, name));
         }
         // A built-in loader would hand such a class to the boot loader, so the call into Java can be spared.
-        let is_boots = self.is_builtin && Self::boot().package_of(name).is_some_and(|package| package.module.name.is_some());
+        let is_boots =
+            self.is_builtin && Self::boot().package_of(name).is_some_and(|package| package.module.name.is_some());
         let shortcut = if is_boots { Self::boot().try_load(thread, name)? } else { None };
         let class = match shortcut {
             None => thread.scope(|thread| self.call_load_class(thread, name))?,
@@ -166,8 +171,10 @@ impl Loader {
             if let Some(class) = self.classes.find(name) {
                 return Ok(Some(class));
             }
-            let argument = thread.new_string(name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect::<Vec<_>>())?;
-            let result = thread.call_method(object, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;", &[argument.into()])?;
+            let argument = thread
+                .new_string(name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect::<Vec<_>>())?;
+            let result =
+                thread.call_method(object, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;", &[argument.into()])?;
             Ok(result.object().map(|mirror| mirror.raw(thread).mirrored()).filter(|class| class.name == name))
         };
         let is_parallel = object.raw(thread).reference(known::class_loader::LOCK_MAP).is_some();
@@ -200,7 +207,8 @@ impl Loader {
         self.package_of(class_name).unwrap_or_else(|| {
             let name = package_name(class_name);
             // Until its modules are defined, the boot loader's classes all come from java.base.
-            let is_base = self.is_boot() && !globals().has_modules.load(Ordering::Relaxed) && vm().boot_classes.is_base(name);
+            let is_base =
+                self.is_boot() && !globals().has_modules.load(Ordering::Relaxed) && vm().boot_classes.is_base(name);
             Package::create(if is_base { globals().base_module.target() } else { self.unnamed_module() }, name)
         })
     }
@@ -211,7 +219,13 @@ impl Loader {
     }
 
     pub(super) fn describe_duplicate(&self, class: &Class) -> String {
-        let kind = if class.is_interface() { "interface" } else if class.is_abstract() { "abstract class" } else { "class" };
+        let kind = if class.is_interface() {
+            "interface"
+        } else if class.is_abstract() {
+            "abstract class"
+        } else {
+            "class"
+        };
         format!("loader {self} attempted duplicate {kind} definition for {}. ({})", dotted(class.name), class.locate())
     }
 }

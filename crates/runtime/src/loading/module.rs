@@ -33,7 +33,8 @@ impl ModuleSet {
     fn contains(&self, module: &Module) -> bool {
         self.has_all.load(Relaxed)
             || module.name.is_none() && self.has_all_unnamed.load(Relaxed)
-            || std::iter::successors(self.newest.get(), |member| member.older).any(|member| member.number == module.number)
+            || std::iter::successors(self.newest.get(), |member| member.older)
+                .any(|member| member.number == module.number)
     }
 
     fn add(&self, unit: &Unit, audience: Audience) {
@@ -43,7 +44,8 @@ impl ModuleSet {
             Audience::AllUnnamed => self.has_all_unnamed.store(true, Relaxed),
             Audience::One(module) if self.contains(module) => {}
             Audience::One(module) => {
-                self.newest.set(Some(unit.store(Area::Mutable, Member { number: module.number, older: self.newest.get() })));
+                self.newest
+                    .set(Some(unit.store(Area::Mutable, Member { number: module.number, older: self.newest.get() })));
             }
         }
     }
@@ -171,10 +173,19 @@ impl Module {
         for package in definition.packages {
             if !loader.is_privileged && (package == b"java" || package.starts_with(b"java/")) {
                 let class = loader.object_while_running().map(|object| object.class().to_string()).unwrap_or_default();
-                return illegal(format!("Class loader (instance of): {class} tried to define prohibited package name: {}", dotted(package)));
+                return illegal(format!(
+                    "Class loader (instance of): {class} tried to define prohibited package name: {}",
+                    dotted(package)
+                ));
             } else if let Some(taken) = loader.packages.find(package).filter(|taken| Some(taken.module) != base) {
-                let place = taken.module.name.map_or("the unnamed module".to_owned(), |other| format!("another module, {},", text(other)));
-                let message = format!("Package {} for module {shown} is already in {place} defined to the class loader", dotted(package));
+                let place = taken
+                    .module
+                    .name
+                    .map_or("the unnamed module".to_owned(), |other| format!("another module, {},", text(other)));
+                let message = format!(
+                    "Package {} for module {shown} is already in {place} defined to the class loader",
+                    dotted(package)
+                );
                 return Err(Failure::new(errors::ILLEGAL_STATE, message));
             }
         }

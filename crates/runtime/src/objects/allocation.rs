@@ -86,9 +86,14 @@ impl<'s> Thread<'s> {
     fn allocate(&mut self, class: &Class, length: usize) -> Result<Local<'s>> {
         collection::collect_if_stressed(self);
         let size = size_of_new(class, length);
-        let offset = self.take_memory(size).map_or_else(|| self.collect_for(size), Ok)?;
+        let taken = self.take_memory(size);
+        let offset = taken.map_or_else(|| self.collect_for(size), Ok)?;
         // SAFETY: the memory was just taken.
-        Ok(self.local(unsafe { finish(offset, class, length) }))
+        let object = self.local(unsafe { finish(offset, class, length) });
+        if taken.is_none() {
+            collection::serve_references(self);
+        }
+        Ok(object)
     }
 
     #[cold]

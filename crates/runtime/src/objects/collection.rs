@@ -3,7 +3,7 @@
 use super::{monitor, strings};
 use crate::locks::{Mutex, Rank};
 use crate::metadata::Unit;
-use crate::thread::{ThreadRecord, lifecycle, safepoint};
+use crate::thread::{ThreadRecord, safepoint};
 use crate::{Local, Raw, Thread, globals, known, loading, vm};
 use heap::{Collection, Object, ReferenceFields, Roots, Slot};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -76,6 +76,7 @@ fn reference_fields() -> ReferenceFields {
 pub fn collect(thread: &mut Thread, kind: Collection) {
     if thread.critical_depth.load(Relaxed) == 0 {
         collect_then(thread, kind, |_, is_fresh| is_fresh.then_some(()));
+        serve_references(thread);
     }
 }
 
@@ -108,16 +109,24 @@ pub(super) fn collect_then<R>(
     }
     if vm().options.log.gc {
         let [before, after, size] = [before, heap.used(), heap.committed()].map(|[young, old]| (young + old) >> 20);
-        let (name, millis) = (if kind == Collection::Young { "Young" } else { "Full" }, started.elapsed().as_secs_f64());
+        let (name, millis) =
+            (if kind == Collection::Young { "Young" } else { "Full" }, started.elapsed().as_secs_f64());
         vm().log("gc", format_args!("GC({number}) Pause {name} {before}M->{after}M({size}M) {:.3}ms", millis * 1e3));
     }
     let result = then(thread, true);
+    drop(world);
     if has_pending_references() {
-        lifecycle::start_deferred(world.threads());
         let _guard = PENDING.0.lock();
         PENDING.1.notify_all();
     }
     result
+}
+
+/// Starts the threads that handle references once there is work for them. It may reach a safepoint.
+pub(super) fn serve_references(thread: &mut Thread) {
+    if has_pending_references() && globals().has_booted.load(Relaxed) {
+        thread.start_deferred();
+    }
 }
 
 /// Collects if so many classes have been defined that some are likely to be dead.
@@ -134,6 +143,14 @@ pub(crate) fn collect_if_stressed(thread: &mut Thread) {
     let Some(interval) = vm().options.collect_interval else { return };
     if CHANCES.fetch_add(1, Relaxed).is_multiple_of(interval) && globals().has_mirrors.load(Relaxed) {
         collect(thread, if COUNT.load(Relaxed) % 16 == 15 { Collection::Full } else { Collection::Young });
+    }
+}
+
+/// Makes the next loop or call take its slow path, where the stress option can collect.
+#[inline]
+pub(crate) fn request_poll_if_stressed(thread: &ThreadRecord) {
+    if vm().options.collect_interval.is_some() {
+        thread.head.stack_limit.store(usize::MAX, Relaxed);
     }
 }
 

@@ -72,6 +72,11 @@ impl Global {
     }
 
     pub fn raw<'t>(&self, _: &'t Thread) -> Raw<'t> {
+        self.while_running()
+    }
+
+    /// The caller is running, and is done with the result before its next safepoint.
+    pub(crate) fn while_running<'t>(&self) -> Raw<'t> {
         // SAFETY: the collector keeps the slot current, and only `drop` clears it.
         unsafe { Raw::from_bits(*(self.0 as *const u32)).unwrap_unchecked() }
     }

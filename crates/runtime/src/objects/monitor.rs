@@ -6,9 +6,9 @@
 
 use crate::locks::{Mutex, Rank};
 use crate::metadata::record_identity;
-use crate::thread::virtual_threads::{self, Unmounted};
+use crate::thread::virtual_threads::Unmounted;
 use crate::thread::{Status, ThreadRecord};
-use crate::{Local, Raw, Result, Thread, errors, known};
+use crate::{Local, Raw, Result, Thread, errors};
 use abi::LOCK_STACK_CAPACITY;
 use abi::object::{INFLATED, LOCK_MASK, STACK_LOCKED, UNLOCKED};
 use hashbrown::HashTable;
@@ -52,7 +52,8 @@ pub struct Monitor {
 
 record_identity!(Monitor);
 
-static TABLE: [Mutex<HashTable<Box<Monitor>>>; SHARDS] = [const { Mutex::new(Rank::Monitors, HashTable::new()) }; SHARDS];
+static TABLE: [Mutex<HashTable<Box<Monitor>>>; SHARDS] =
+    [const { Mutex::new(Rank::Monitors, HashTable::new()) }; SHARDS];
 /// The monitors while a collection moves their objects.
 #[allow(clippy::vec_box, reason = "threads hold their addresses")]
 static IN_TRANSIT: Mutex<Vec<Box<Monitor>>> = Mutex::new(Rank::Leaf, Vec::new());
@@ -95,7 +96,8 @@ impl ThreadRecord {
         let monitor = self.last_monitor.get().filter(|monitor| monitor.object.load(Relaxed) == bits);
         let monitor = monitor.unwrap_or_else(|| {
             let mut table = shard(bits).lock();
-            let entry = table.entry(hash(bits), |monitor| monitor.object.load(Relaxed) == bits, |monitor| monitor.hash());
+            let entry =
+                table.entry(hash(bits), |monitor| monitor.object.load(Relaxed) == bits, |monitor| monitor.hash());
             let monitor = entry.or_insert_with(|| Monitor::inflating(object)).into_mut();
             // SAFETY: only a collection frees a monitor, and it clears `last_monitor`.
             unsafe { &*std::ptr::from_ref(&**monitor) }
@@ -205,7 +207,10 @@ impl Monitor {
             // An unmounted thread needs a carrier, and all of those may be pinned in this very queue.
             let woken = self.edit_queues(|queues| {
                 let pinned = queues.entering.iter().position(|(_, waiter)| matches!(waiter, Waiter::Platform(_)));
-                [pinned.filter(|&index| index > 0).and_then(|index| queues.entering.remove(index)), queues.entering.pop_front()]
+                [
+                    pinned.filter(|&index| index > 0).and_then(|index| queues.entering.remove(index)),
+                    queues.entering.pop_front(),
+                ]
             });
             woken.into_iter().flatten().for_each(|(_, waiter)| match waiter {
                 Waiter::Platform(thread) => thread.wakeup.set(),
@@ -293,7 +298,7 @@ impl Thread<'_> {
         result
     }
 
-    fn not_owner(&mut self) -> crate::Thrown {
+    pub(crate) fn not_owner(&mut self) -> crate::Thrown {
         self.throw(errors::ILLEGAL_MONITOR_STATE, "current thread is not owner")
     }
 
@@ -315,7 +320,7 @@ impl Thread<'_> {
         let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
         let recursions = self.with_status(status, |thread| {
             let recursions = monitor.begin_wait(id, Waiter::Platform(record));
-            thread.sleep_until(deadline, |_| record.notified.load(SeqCst));
+            thread.sleep_until(deadline, || record.notified.load(SeqCst));
             recursions
         });
         let was_notified = monitor.end_wait(id);
@@ -339,17 +344,29 @@ impl ThreadRecord {
                         Waiter::Platform(thread) => {
                             // SAFETY: this thread is running, so the other's reference is current.
                             let carrier = unsafe { Raw::from_bits(thread.head.carrier_thread.get()) };
-                            let holder = carrier.and_then(|carrier| carrier.reference(known::thread::HOLDER));
-                            holder.inspect(|holder| holder.set(known::thread_holder::STATUS, Status::Blocked as i32));
+                            carrier.inspect(|&carrier| Status::Blocked.give_to(carrier));
                             thread.notified.store(true, SeqCst);
                         }
-                        Waiter::Virtual(unmounted) => virtual_threads::notify(unmounted),
+                        Waiter::Virtual(unmounted) => unmounted.notify(),
                     }
                     entering.push_back((id, waiter));
                 }
             });
         }
         holds
+    }
+}
+
+/// Releases what a thread that is about to end has locked through JNI.
+pub(crate) fn release_all(thread: &Thread) {
+    while let Some(object) = thread.stack_locks().first().and_then(|lock| thread.rooted(lock.get())) {
+        thread.inflate(object);
+    }
+    for shard in TABLE.iter().take(if thread.has_native_locks.take() { SHARDS } else { 0 }) {
+        shard.lock().iter().filter(|monitor| monitor.owner() == Some(thread.lock_id.get())).for_each(|monitor| {
+            monitor.recursions.store(0, Relaxed);
+            monitor.release();
+        });
     }
 }
 

@@ -115,7 +115,8 @@ struct Interned {
 
 type Entry = (u32, Object);
 
-static INTERNED: Mutex<Interned> = Mutex::new(Rank::Strings, Interned { young: HashTable::new(), old: HashTable::new() });
+static INTERNED: Mutex<Interned> =
+    Mutex::new(Rank::Strings, Interned { young: HashTable::new(), old: HashTable::new() });
 
 /// The table takes its control bits from the top of a hash.
 fn spread(hash: u32) -> u64 {

@@ -1,0 +1,179 @@
+//! Compiles a method at its first call, and installs the result.
+
+use super::intrinsics;
+use crate::class::Signature;
+use crate::linking::slots;
+use crate::locks::{Mutex, Rank};
+use crate::metadata::{Area, Link, record_identity};
+use crate::{Class, Failure, Method, errors, vm};
+use abi::{CompiledMethod, LinkageHead, MethodSource, OwnClass, OwnField, SLOTS_OFFSET, Site, SlotKey, WORD};
+use classfile::{Code, Kind, access, descriptor};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+
+/// Compilers that no thread is using, with their buffers.
+#[allow(clippy::vec_box, reason = "a compiler is large, and is moved for each method")]
+static COMPILERS: Mutex<Vec<Box<baseline::Compiler>>> = Mutex::new(Rank::Leaf, Vec::new());
+
+/// The tables of a piece of code. They follow from the class's bytes alone.
+#[repr(C)]
+pub struct CodeInfo {
+    pub sites: &'static [Site],
+    pub keys: &'static [SlotKey],
+    pub handlers: &'static [u32],
+    /// The `Code` attribute that was compiled. A native method has none.
+    body: Option<&'static [u8]>,
+    pub frame_size: u32,
+    pub code_size: u32,
+}
+
+/// A compiled method's record. Its slots follow it.
+#[repr(C)]
+pub struct Linkage {
+    pub head: LinkageHead,
+    pub info: &'static CodeInfo,
+    /// The first of the sites' reference maps, allocated when a collection first needs one.
+    pub(super) maps: Link<AtomicUsize>,
+}
+
+const _: () = assert!(size_of::<Linkage>() == SLOTS_OFFSET);
+record_identity!(Linkage);
+
+impl Linkage {
+    #[inline]
+    pub fn method(&self) -> &'static Method {
+        // SAFETY: a method outlives its linkage.
+        unsafe { &*(self.head.method as *const Method) }
+    }
+
+    pub fn code(&self) -> Option<Code<'static>> {
+        self.info.body.map(Code::new)
+    }
+
+    #[inline]
+    pub fn slots(&self) -> &'static [AtomicU64] {
+        // SAFETY: `install` allocated a slot for each key.
+        unsafe { std::slice::from_raw_parts((self.address() + SLOTS_OFFSET) as *const _, self.info.keys.len()) }
+    }
+
+    /// The address of the code's first byte.
+    #[inline]
+    pub fn start(&self) -> usize {
+        vm().metadata.space.start(Area::Code) + self.head.code as usize
+    }
+}
+
+/// What the compiler may assume about references to the method's own class.
+struct Own(&'static Method);
+
+impl Own {
+    fn signature(&self, index: u16) -> Option<(&'static Class, Signature<'static>)> {
+        let class = self.0.class();
+        let member = class.pool().member(index);
+        (member.class_index == class.file.this_class).then(|| (class, Signature::new(member.name, member.descriptor)))
+    }
+}
+
+impl OwnClass for Own {
+    fn instance_field(&self, index: u16, is_store: bool) -> Option<OwnField> {
+        let (class, signature) = self.signature(index)?;
+        let field = class.declared_field(signature).filter(|field| !field.is_static())?;
+        let may_fail = is_store && field.has(access::FINAL) && !self.0.is_constructor();
+        (!may_fail).then(|| OwnField { offset: field.offset, volatile: field.has(access::VOLATILE) })
+    }
+
+    fn is_direct_method(&self, index: u16) -> bool {
+        let method = self.signature(index).and_then(|(class, signature)| class.declared_method(signature));
+        // A call through an interface has to check its receiver.
+        method
+            .is_some_and(|method| !method.is_static() && method.is_statically_bound() && !method.class().is_interface())
+    }
+}
+
+impl Method {
+    /// The method's linkage, once its code is installed. The method is native or has bytecode.
+    pub fn compile(&'static self) -> Result<&'static Linkage, Failure> {
+        self.linkage().map_or_else(|| self.compile_anew(), Ok)
+    }
+
+    fn compile_anew(&'static self) -> Result<&'static Linkage, Failure> {
+        let class = self.class();
+        let mut body = class.attribute(self.info().code);
+        // Newer class files cannot have subroutines.
+        if let Some(original) = body.filter(|_| class.file.major < 51) {
+            let inlined = classfile::inline_subroutines(class.pool(), original)
+                .map_err(|why| Failure::new(errors::VERIFY, why))?;
+            body = inlined.map(|inlined| class.unit.copy(&inlined)).or(body);
+        }
+        let source = MethodSource {
+            pool: class.pool(),
+            code: body.map(Code::new),
+            descriptor: self.descriptor(),
+            access: self.access,
+            intrinsic: intrinsics::find(self),
+            class: &Own(self),
+        };
+        let mut compiler = COMPILERS.lock().pop().unwrap_or_default();
+        let linkage = self.install(compiler.compile(&source), body);
+        COMPILERS.lock().push(compiler);
+        Ok(linkage)
+    }
+
+    fn install(&'static self, compiled: &CompiledMethod, body: Option<&'static [u8]>) -> &'static Linkage {
+        let (class, unit) = (self.class(), self.class().unit);
+        let words = match body.map(Code::new) {
+            Some(code) => usize::from(code.max_locals) + usize::from(code.max_stack),
+            None => {
+                descriptor::parameter_slots(self.descriptor()) + usize::from(!self.is_static()) + Kind::Long.slots()
+            }
+        };
+        let info = CodeInfo {
+            sites: unit.copy(&compiled.sites),
+            keys: unit.copy(&compiled.slots),
+            handlers: unit.copy(&compiled.handlers),
+            body,
+            frame_size: abi::frame_size(words) as u32,
+            code_size: compiled.code.len() as u32,
+        };
+        let head = LinkageHead {
+            method: self.address(),
+            mirror: class.mirror().bits(),
+            code: unit.install_code(&compiled.code),
+        };
+        let address = unit.allocate(Area::Mutable, SLOTS_OFFSET + compiled.slots.len() * WORD, WORD);
+        // SAFETY: the memory was just allocated, and any bits are a valid slot.
+        let linkage = unsafe {
+            (address as *mut Linkage).write(Linkage {
+                head,
+                info: unit.store(Area::Constant, info),
+                maps: Link::default(),
+            });
+            &*(address as *const Linkage)
+        };
+        slots::prefill(linkage);
+        // Another thread may have been quicker.
+        _ = self.head.linkage.compare_exchange(0, address, Ordering::AcqRel, Ordering::Acquire);
+        let linkage = self.linkage().unwrap_or(linkage);
+        if vm().observer.is_none_or(|observer| !observer.watches(self)) {
+            self.open_entry();
+        }
+        if vm().options.perf_map {
+            announce(linkage.start(), compiled.code.len(), self);
+        }
+        linkage
+    }
+
+    /// Lets calls go straight to the installed code.
+    pub fn open_entry(&self) {
+        self.linkage().inspect(|linkage| self.head.entry.store(linkage.head.code, Ordering::Release));
+    }
+}
+
+/// Names a piece of code in the file from which `perf` reads symbols.
+pub fn announce(start: usize, size: usize, name: impl std::fmt::Display) {
+    use std::io::Write;
+    static FILE: std::sync::OnceLock<Option<std::fs::File>> = std::sync::OnceLock::new();
+    let create = || std::fs::File::create_new(format!("/tmp/perf-{}.map", std::process::id())).ok();
+    if let Some(mut file) = FILE.get_or_init(create).as_ref() {
+        _ = file.write_all(format!("{start:x} {size:x} {name}\n").as_bytes());
+    }
+}

@@ -1,0 +1,250 @@
+//! Walks a thread's Java frames, and finds the references in them.
+
+use super::compile::Linkage;
+use crate::metadata::Area;
+use crate::thread::ThreadRecord;
+use crate::{Method, Raw, known};
+use abi::{FRAME_LOCK, NO_SLOT, Site, SlowFrame, WORD, frame_local};
+use classfile::{FrameTypes, Kind, access, descriptor};
+use heap::Slot;
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// The top of a run of Java frames, below which Rust or C code was called. It lives on that code's stack.
+pub struct Anchor {
+    pub frame: usize,
+    pub slow: usize,
+    pub outer: *const Anchor,
+}
+
+/// The frame of a method that is running. `'t` is how long its thread stands still.
+#[derive(Clone, Copy)]
+pub struct Frame<'t> {
+    pub(crate) address: usize,
+    /// Where execution goes on, or 0 if that is no site.
+    return_address: usize,
+    /// The registers that a helper has saved for this frame, or 0.
+    slow: usize,
+    pub linkage: &'static Linkage,
+    thread: PhantomData<&'t ()>,
+}
+
+/// Frames, the newest first.
+#[derive(Clone, Copy)]
+pub struct Frames<'t> {
+    frame: usize,
+    return_address: usize,
+    slow: usize,
+    outer: *const Anchor,
+    thread: PhantomData<&'t ()>,
+}
+
+/// # Safety
+/// The address is that of a word in a frame.
+#[inline]
+unsafe fn word(address: usize) -> usize {
+    // SAFETY: as the caller promises.
+    unsafe { *(address as *const usize) }
+}
+
+impl<'t> Frames<'t> {
+    /// The thread is the calling one, or the world is stopped.
+    pub fn of(thread: &'t ThreadRecord) -> Self {
+        Self::from_anchor(&Anchor {
+            frame: thread.head.anchor_frame.get(),
+            slow: thread.head.anchor_slow.get(),
+            outer: thread.outer_anchor.get(),
+        })
+    }
+
+    /// The frames that were there before the newest call from Rust.
+    pub(crate) fn below_newest_call(thread: &'t ThreadRecord) -> Self {
+        Self { frame: 0, ..Self::of(thread) }
+    }
+
+    /// # Safety
+    /// A slow frame lies at the address throughout `'t`, followed by Java frames and a zero.
+    pub(crate) unsafe fn saved_at(slow: usize) -> Self {
+        Self::from_anchor(&Anchor { frame: slow + size_of::<SlowFrame>(), slow, outer: std::ptr::null() })
+    }
+
+    /// # Safety
+    /// A thread that stands still was interrupted with this frame on top.
+    pub(super) unsafe fn interrupted(thread: &'t ThreadRecord, frame: usize) -> Self {
+        Self::from_anchor(&Anchor { frame, slow: 0, outer: thread.outer_anchor.get() })
+    }
+
+    fn from_anchor(&Anchor { frame, slow, outer }: &Anchor) -> Self {
+        // SAFETY: a slow frame ends with the return address, directly below the Java frame.
+        let return_address = if slow == 0 { 0 } else { unsafe { word(frame - WORD) } };
+        Self { frame, return_address, slow, outer, thread: PhantomData }
+    }
+
+    /// Only the frames down to the newest call from Rust.
+    pub fn newest_call(self) -> Self {
+        Self { outer: std::ptr::null(), ..self }
+    }
+
+    /// For a walk that goes on after its thread has called further methods.
+    ///
+    /// # Safety
+    /// The remaining frames stay on the stack for as long as the result is used.
+    pub unsafe fn detach<'any>(self) -> Frames<'any> {
+        Frames {
+            frame: self.frame,
+            return_address: self.return_address,
+            slow: self.slow,
+            outer: self.outer,
+            thread: PhantomData,
+        }
+    }
+}
+
+impl<'t> Iterator for Frames<'t> {
+    type Item = Frame<'t>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Frame<'t>> {
+        // SAFETY: each frame starts with its linkage and ends with a return address, and anchors outlive the walk.
+        unsafe {
+            loop {
+                if let Some(linkage) = (self.frame != 0).then(|| Linkage::at(word(self.frame))).flatten() {
+                    let Self { frame: address, return_address, slow, thread, .. } = *self;
+                    let frame = Frame { address, return_address, slow, linkage, thread };
+                    (self.frame, self.return_address, self.slow) = (frame.end(), word(frame.end() - WORD), 0);
+                    return Some(frame);
+                }
+                *self = Self::from_anchor(self.outer.as_ref()?);
+            }
+        }
+    }
+}
+
+impl<'t> Frame<'t> {
+    #[inline]
+    pub fn method(self) -> &'static Method {
+        self.linkage.method()
+    }
+
+    #[inline]
+    pub(crate) fn size(self) -> usize {
+        self.linkage.info.frame_size as usize
+    }
+
+    /// Where the caller's frame starts.
+    #[inline]
+    pub(crate) fn end(self) -> usize {
+        self.address + self.size()
+    }
+
+    #[inline]
+    fn site_index(self) -> Option<usize> {
+        let offset = u32::try_from(self.return_address.checked_sub(self.linkage.start())?).ok()?;
+        self.linkage.info.sites.binary_search_by_key(&offset, |site| site.offset).ok()
+    }
+
+    #[inline]
+    pub fn site(self) -> Site {
+        const ENTRY: Site = Site { offset: 0, bci: 0, depth: 0, slot: NO_SLOT, references: 0 };
+        self.site_index().map_or(ENTRY, |index| self.linkage.info.sites[index])
+    }
+
+    pub fn bci(self) -> u16 {
+        self.site().bci
+    }
+
+    /// Whether the newer frames belong to a continuation, and this one to whatever runs it.
+    pub fn enters_continuation(self) -> bool {
+        let method = self.method();
+        method.has(access::NATIVE) && known::continuation::CLASS.is(method.class()) && method.name() == b"enterSpecial"
+    }
+
+    /// The lower half of a local's or an operand's word.
+    fn slot(self, offset: usize) -> &'t Slot {
+        // SAFETY: callers take offsets from the frame's layout.
+        unsafe { &*((self.address + offset) as *const Slot) }
+    }
+
+    /// An `int` among the locals and, after them, the operands.
+    pub fn integer(self, index: usize) -> i32 {
+        self.slot(frame_local(index)).get() as i32
+    }
+
+    /// The object in a local, if the local holds one.
+    pub fn object(self, index: usize) -> Option<Raw<'t>> {
+        let mut is_reference = false;
+        self.for_each_reference_word(|word| is_reference |= word == index);
+        // SAFETY: the collector keeps the frame's references current.
+        unsafe { Raw::from_bits(if is_reference { self.slot(frame_local(index)).get() } else { 0 }) }
+    }
+
+    /// The object that a synchronized method has locked.
+    pub fn locked(self) -> Option<Raw<'t>> {
+        // SAFETY: as for `object`.
+        unsafe { Raw::from_bits(if self.method().has(access::SYNCHRONIZED) { self.slot(FRAME_LOCK).get() } else { 0 }) }
+    }
+
+    pub fn visit_references(self, visit: &mut dyn FnMut(&Slot)) {
+        let method = self.method();
+        if method.has(access::SYNCHRONIZED) || method.has(access::NATIVE) && method.is_static() {
+            visit(self.slot(FRAME_LOCK));
+        }
+        self.for_each_reference_word(|word| visit(self.slot(frame_local(word))));
+        if self.slow != 0 {
+            let registers = self.site().references;
+            for register in (0..abi::VALUE_REGISTERS).filter(|register| registers >> register & 1 != 0) {
+                // SAFETY: the registers are at the start of the slow frame.
+                visit(unsafe { &*((self.slow + register * WORD) as *const Slot) });
+            }
+        }
+    }
+
+    /// A map is odd with a bit for each word above that, or the address of a list that ends with `u16::MAX`.
+    fn for_each_reference_word(self, mut visit: impl FnMut(usize)) {
+        let (linkage, unit) = (self.linkage, self.method().class().unit);
+        if linkage.maps.get().is_none() {
+            linkage
+                .maps
+                .set_once(&unit.store_all(Area::Mutable, linkage.info.sites.iter().map(|_| AtomicUsize::new(0)))[0]);
+        }
+        // All the sites of a native method's wrapper have the same map.
+        let index = if self.method().has(access::NATIVE) { Some(0) } else { self.site_index() };
+        let index = index.unwrap_or_else(|| panic!("{} has stopped outside its sites", self.method()));
+        // SAFETY: there is a map for each site.
+        let entry = unsafe { &*std::ptr::from_ref(linkage.maps.target()).add(index) };
+        if entry.load(Ordering::Acquire) == 0 {
+            let words = reference_words(linkage, linkage.info.sites[index]);
+            let bits =
+                words.iter().try_fold(1, |bits: usize, &word| Some(bits | 1usize.checked_shl(u32::from(word) + 1)?));
+            let list = || unit.copy(&[&words[..], &[u16::MAX]].concat()).as_ptr() as usize;
+            entry.store(bits.unwrap_or_else(list), Ordering::Release);
+        }
+        match entry.load(Ordering::Acquire) {
+            map if map & 1 == 1 => {
+                let remaining = std::iter::successors(Some(map >> 1), |bits| Some(bits & bits.wrapping_sub(1)));
+                remaining.take_while(|&bits| bits != 0).for_each(|bits| visit(bits.trailing_zeros() as usize));
+            }
+            list => {
+                // SAFETY: the list was stored above, with its end mark.
+                let words = (0..).map(|index| unsafe { *(list as *const u16).add(index) });
+                words.take_while(|&word| word != u16::MAX).for_each(|word| visit(word.into()));
+            }
+        }
+    }
+}
+
+/// The locals and operands that hold references at a site.
+fn reference_words(linkage: &Linkage, site: Site) -> Vec<u16> {
+    let method = linkage.method();
+    let Some(code) = linkage.code() else {
+        let receiver = (!method.is_static()).then_some(Kind::Reference);
+        let kinds = receiver.into_iter().chain(descriptor::parameters(method.descriptor()).map(Kind::of));
+        let places = kinds.scan(0, |next, kind| Some((std::mem::replace(next, *next + kind.slots() as u16), kind)));
+        return places.filter(|&(_, kind)| kind == Kind::Reference).map(|(word, _)| word).collect();
+    };
+    let pool = method.class().pool();
+    let mut words =
+        FrameTypes::analyze(pool, code, method.descriptor(), method.is_static()).references_at(pool, code, site.bci);
+    words.retain(|&word| usize::from(word) < usize::from(code.max_locals) + usize::from(site.depth));
+    words
+}

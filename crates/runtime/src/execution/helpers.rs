@@ -1,0 +1,155 @@
+//! The slow paths that compiled code calls.
+
+use super::compile::Linkage;
+use super::frames::Frames;
+use super::{enter, unwind};
+use crate::linking::slots;
+use crate::objects::collection;
+use crate::thread::ThreadRecord;
+use crate::thread::continuation::Resumption;
+use crate::{Class, Local, Raw, Result, Thread, errors, vm};
+use abi::{Helper, Site, SlowFrame, WORD};
+use classfile::Instruction;
+
+/// How compiled code goes on after a helper.
+pub(crate) enum Outcome {
+    /// Where it called from, with this result.
+    Proceed(u64),
+    /// In an older frame.
+    Resume { frame: usize, address: usize, result: u64 },
+}
+
+impl Outcome {
+    /// Returns 0 to the frame at this address from the call that it is in.
+    pub(crate) fn returning_to(frame: usize) -> Self {
+        // SAFETY: the return address lies directly below a frame.
+        Self::Resume { frame, address: unsafe { *((frame - WORD) as *const usize) }, result: 0 }
+    }
+}
+
+/// # Safety
+/// Only the helper stubs call this.
+pub(crate) unsafe extern "C" fn run(record: &'static ThreadRecord, slow: *mut SlowFrame, helper: Helper) {
+    // SAFETY: compiled code runs with access to the heap.
+    let outcome = unsafe { Thread::assume(record) }.scope(|thread| {
+        // SAFETY: the stub has filled the slow frame. A collection changes it too, so no reference to it is kept.
+        let outcome = unsafe { perform(thread, slow, helper) };
+        outcome.unwrap_or_else(|_| unwind::unwind(thread))
+    });
+    let result = match outcome {
+        Outcome::Proceed(result) => result,
+        Outcome::Resume { frame, address, result } => {
+            record.head.resume_frame.set(frame);
+            record.head.resume_address.set(address);
+            result
+        }
+    };
+    // SAFETY: as above.
+    unsafe { (*slow).operands[0] = result };
+    // A prologue would ask again at once.
+    if !matches!(helper, Helper::EnterMethod | Helper::Safepoint) {
+        collection::request_poll_if_stressed(record);
+    }
+}
+
+/// The method and the site that have called the helper.
+pub(super) fn caller(thread: &Thread) -> Option<(&'static Linkage, Site)> {
+    Frames::of(thread).newest_call().next().map(|frame| (frame.linkage, frame.site()))
+}
+
+/// The value of the calling site's slot.
+fn resolve(thread: &mut Thread) -> Result<u64> {
+    let (linkage, site) = caller(thread).expect("only methods have slots");
+    slots::resolve(thread, linkage, site.slot.into())
+}
+
+/// The class in the calling site's slot, given what compiled code has read there.
+fn slot_class(thread: &mut Thread, read: u64) -> Result<&'static Class> {
+    let address = if read == 0 { resolve(thread)? } else { read };
+    // SAFETY: the slots of allocations and casts hold classes.
+    Ok(unsafe { &*(address as *const Class) })
+}
+
+/// # Safety
+/// `slow` is the frame of the stub that has called this helper.
+unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> Result<Outcome> {
+    // SAFETY: as the caller promises.
+    let [first, second] = unsafe { (*slow).operands };
+    let object = |thread: &Thread, object: Local| Outcome::Proceed(object.raw(thread).bits().into());
+    let operand_class = |thread: &Thread| thread.rooted(first as u32).map(Raw::class).expect("null passes every cast");
+    Ok(match helper {
+        Helper::Resolve => Outcome::Proceed(resolve(thread)?),
+        Helper::Safepoint => {
+            thread.poll();
+            Outcome::Proceed(0)
+        }
+        // SAFETY: as the caller promises.
+        Helper::EnterMethod => unsafe { enter::enter_method(thread, slow) }?,
+        Helper::NewInstance => {
+            let class = slot_class(thread, first)?;
+            thread.new_instance(class).map(|new| object(thread, new))?
+        }
+        Helper::NewArray => {
+            let class = slot_class(thread, first)?;
+            let length = thread.checked_length(second as i32)?;
+            thread.new_array(class, length).map(|new| object(thread, new))?
+        }
+        Helper::NewMultiArray => {
+            let (class, lengths) = (slot_class(thread, 0)?, dimensions(thread));
+            thread.new_multi_array(class, &lengths).map(|new| object(thread, new))?
+        }
+        Helper::Lock => match thread.rooted(first as u32).and_then(|object| thread.try_lock(object)) {
+            None => Outcome::Proceed(0),
+            Some(monitor) => {
+                monitor.retain();
+                thread.enter_or_unmount(monitor, 0, Resumption::Lock(monitor))?.unwrap_or(Outcome::Proceed(0))
+            }
+        },
+        Helper::Unlock if thread.rooted(first as u32).is_some_and(|object| thread.try_unlock(object)) => {
+            Outcome::Proceed(0)
+        }
+        Helper::Unlock => return Err(thread.not_owner()),
+        Helper::Throw if first as u32 != 0 => {
+            thread.head.pending_exception.set(first as u32);
+            return Err(thread.pending());
+        }
+        Helper::Throw | Helper::ThrowNullPointer => return Err(thread.throw_bare(errors::NULL_POINTER)),
+        Helper::ThrowPending => thread.complete_yield().unwrap_or_else(|| Err(thread.pending()))?,
+        Helper::ThrowIndexOutOfBounds => {
+            let message = format!("Index {} out of bounds for length {}", first as i32, second as i32);
+            return Err(thread.throw(errors::ARRAY_INDEX, message));
+        }
+        Helper::ThrowDivisionByZero => return Err(thread.throw(errors::ARITHMETIC, "/ by zero")),
+        Helper::ThrowClassCast => {
+            let (from, to) = (operand_class(thread), slot_class(thread, 0)?);
+            let message = format!("class {from} cannot be cast to class {to} ({})", from.locate_with(to));
+            return Err(thread.throw(errors::CLASS_CAST, message));
+        }
+        Helper::ThrowArrayStore => return Err(thread.throw(errors::ARRAY_STORE, operand_class(thread))),
+        Helper::ThrowMemoryFault => {
+            return Err(thread.throw(errors::INTERNAL, "a fault occurred in an unsafe memory access operation"));
+        }
+        Helper::BindNative => {
+            let (linkage, _) = caller(thread).expect("a wrapper has a frame");
+            Outcome::Proceed(vm().natives.bind(thread, linkage.method())? as u64)
+        }
+        Helper::Thaw => thread.thaw()?,
+    })
+}
+
+/// The operands of the `multianewarray` that is being executed.
+fn dimensions(thread: &Thread) -> Vec<i32> {
+    let frame = Frames::of(thread).next().expect("only methods allocate");
+    let (code, site) = (frame.linkage.code().unwrap_or_default(), frame.site());
+    let count = Instruction::decode(code.bytecode, site.bci.into()).map_or(0, |instruction| instruction.value as usize);
+    let end = usize::from(code.max_locals) + usize::from(site.depth);
+    (end - count..end).map(|index| frame.integer(index)).collect()
+}
+
+impl Thread<'_> {
+    /// A safepoint.
+    pub fn poll(&mut self) {
+        self.await_safepoint();
+        collection::collect_if_stressed(self);
+    }
+}

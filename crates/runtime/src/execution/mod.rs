@@ -1,0 +1,13 @@
+//! Runs Java code: compiles it, calls it, serves its slow paths, and walks and unwinds its frames.
+
+pub mod backtrace;
+pub mod call;
+pub mod compile;
+mod enter;
+pub mod exception;
+pub mod fault;
+pub mod frames;
+pub mod helpers;
+pub mod intrinsics;
+pub mod native;
+mod unwind;

@@ -1,0 +1,123 @@
+//! Binds native methods to their functions.
+
+use crate::locks::{Mutex, Rank};
+use crate::{Method, Result, Thread, Value, errors, known, vm};
+use classfile::mutf8;
+use std::ffi::{CStr, CString};
+use std::fmt::Write;
+use std::os::unix::ffi::OsStrExt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use sys::library::Library;
+use sys::memory::{Access, Mapping};
+
+const MOST_NATIVE_METHODS: usize = 1 << 24;
+
+pub struct Natives {
+    /// The functions, by each method's index. They are kept apart from the methods, which an image holds.
+    targets: Mapping,
+    /// The JDK's libraries that the VM itself has opened.
+    libraries: Mutex<Vec<(&'static str, Library)>>,
+}
+
+impl Natives {
+    pub(crate) fn new() -> std::io::Result<Self> {
+        let targets = Mapping::anonymous(0, MOST_NATIVE_METHODS * size_of::<usize>(), Access::Write)?;
+        Ok(Self { targets, libraries: Mutex::new(Rank::Leaf, Vec::new()) })
+    }
+
+    pub(crate) fn targets(&self) -> usize {
+        self.targets.start()
+    }
+
+    fn target(&self, method: &Method) -> &AtomicUsize {
+        let index = method.head.native_index as usize;
+        assert!(index < MOST_NATIVE_METHODS, "too many native methods");
+        // SAFETY: the index is inside the mapping.
+        unsafe { &*(self.targets() as *const AtomicUsize).add(index) }
+    }
+
+    /// Sets a native method's function, or with 0 makes the next call look for it again.
+    pub fn register(&self, method: &Method, function: usize) {
+        self.target(method).store(function, Ordering::Release);
+    }
+
+    pub fn jdk_library(&self, name: &'static str) -> Result<Library, String> {
+        let known = self.libraries.lock().iter().find(|(known, _)| *known == name).map(|&(_, library)| Ok(library));
+        known.unwrap_or_else(|| {
+            let library = Library::open(vm().jdk.root.join(format!("lib/lib{name}.so")).as_os_str().as_bytes())?;
+            self.libraries.lock().push((name, library));
+            Ok(library)
+        })
+    }
+
+    pub fn jdk_function(&self, library: &'static str, name: &CStr) -> Result<usize, String> {
+        self.jdk_library(library)?
+            .symbol(name)
+            .ok_or_else(|| format!("lib{library}.so has no {}", name.to_string_lossy()))
+    }
+
+    pub fn bind(&self, thread: &mut Thread, method: &'static Method) -> Result<usize> {
+        let services = vm().services;
+        let is_boots = method.class().loader.is_boot();
+        let mut function = if is_boots { services.find_native(method) } else { None };
+        if function.is_none() {
+            services.prepare_native(thread, method)?;
+            function = Some(self.target(method).load(Ordering::Acquire)).filter(|&registered| registered != 0);
+        }
+        let names = function.is_none().then(|| jni_names(method));
+        if let Some(names) = names.as_ref().filter(|_| is_boots) {
+            let library = self
+                .jdk_library("java")
+                .unwrap_or_else(|why| crate::boot::abandon(&format!("Unable to load native library: {why}")));
+            function = names.iter().find_map(|name| library.symbol(name));
+        }
+        for name in names.iter().flatten() {
+            if function.is_none() {
+                function = find_in_libraries(thread, method, name)?;
+            }
+        }
+        let function = function.ok_or_else(|| thread.throw(errors::UNSATISFIED_LINK, format!("'{method}'")))?;
+        self.register(method, function);
+        Ok(function)
+    }
+}
+
+/// Asks the class library, which knows the libraries of each loader.
+fn find_in_libraries(thread: &mut Thread, method: &Method, name: &CStr) -> Result<Option<usize>> {
+    let class = method.class();
+    let (symbol, java_name) = (thread.new_string(name.to_bytes())?, thread.new_string(method.name())?);
+    let arguments =
+        [Value::from(class.loader.object(thread)), thread.mirror(class).into(), symbol.into(), java_name.into()];
+    let descriptor = "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J";
+    let address = thread.call_static(known::class_loader::CLASS.loaded(), "findNative", descriptor, &arguments)?.bits();
+    Ok(Some(address as usize).filter(|&address| address != 0))
+}
+
+/// The method's short and long name in a JNI library.
+fn jni_names(method: &Method) -> [CString; 2] {
+    let descriptor = method.descriptor();
+    let parameters = &descriptor[1..descriptor.len() - classfile::descriptor::result(descriptor).len() - 1];
+    let short = format!("Java_{}_{}", mangle(method.class().name), mangle(method.name()));
+    let long = format!("{short}__{}", mangle(parameters));
+    [short, long].map(|name| CString::new(name).unwrap_or_default())
+}
+
+fn mangle(name: &[u8]) -> String {
+    let mut mangled = String::with_capacity(name.len());
+    for unit in mutf8::decode(name) {
+        match u8::try_from(unit) {
+            Ok(b'/') => mangled.push('_'),
+            Ok(b'_') => mangled.push_str("_1"),
+            Ok(b';') => mangled.push_str("_2"),
+            Ok(b'[') => mangled.push_str("_3"),
+            Ok(byte) if byte.is_ascii_alphanumeric() => mangled.push(byte.into()),
+            _ => _ = write!(mangled, "_0{unit:04x}"),
+        }
+    }
+    mangled
+}
+
+#[test]
+fn names_are_mangled_as_jni_specifies() {
+    assert_eq!(mangle("p/A_b$é;[I".as_bytes()), "p_A_1b_00024_000e9_2_3I");
+}

@@ -1,0 +1,46 @@
+//! Finds the handler of the pending exception.
+
+use super::frames::{Frame, Frames};
+use super::helpers::Outcome;
+use crate::linking::pool;
+use crate::{Local, Thread, errors};
+use std::ops::ControlFlow;
+
+/// Leaves frames until one catches the exception, or the newest call from Rust is reached with it still pending.
+pub(super) fn unwind(thread: &mut Thread) -> Outcome {
+    let mut exception = thread.take_exception().expect("a helper that fails has an exception");
+    let mut end = thread.head.anchor_frame.get();
+    // SAFETY: the frames stay on the stack, and are updated by collections, until the helper returns.
+    for frame in unsafe { Frames::of(thread).newest_call().detach() } {
+        if let ControlFlow::Break(address) = find_handler(thread, frame, &mut exception) {
+            return Outcome::Resume { frame: frame.address, address, result: exception.raw(thread).bits().into() };
+        }
+        if frame.locked().is_some_and(|object| !thread.try_unlock(object)) {
+            thread.throw_bare(errors::ILLEGAL_MONITOR_STATE);
+            exception = thread.take_exception().unwrap_or(exception);
+        }
+        end = frame.end();
+    }
+    thread.throw_object(exception);
+    Outcome::returning_to(end)
+}
+
+fn find_handler<'s>(thread: &mut Thread<'s>, frame: Frame, exception: &mut Local<'s>) -> ControlFlow<usize> {
+    let linkage = frame.linkage;
+    let Some(code) = linkage.code().filter(|_| !linkage.info.handlers.is_empty()) else {
+        return ControlFlow::Continue(());
+    };
+    let bci = frame.bci().into();
+    for (handler, &offset) in code.handlers().zip(linkage.info.handlers).filter(|(handler, _)| handler.covers(bci)) {
+        let catches = handler.catch_type == 0
+            || match pool::class(thread, linkage.method().class(), handler.catch_type) {
+                Ok(class) => exception.raw(thread).is_instance_of(class),
+                // The error about the missing class takes the exception's place.
+                Err(_) => thread.take_exception().map(|error| *exception = error).is_none(),
+            };
+        if catches {
+            return ControlFlow::Break(linkage.start() + offset as usize);
+        }
+    }
+    ControlFlow::Continue(())
+}
