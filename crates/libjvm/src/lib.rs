@@ -1,1 +1,3 @@
+//! `libjvm.so`, for programs that embed a VM and for the stock launcher.
 
+pub use vm::{JNI_CreateJavaVM, JNI_GetCreatedJavaVMs, JNI_GetDefaultJavaVMInitArgs};

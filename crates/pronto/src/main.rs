@@ -1,1 +1,9 @@
-fn main() {}
+//! The `pronto` executable: the launcher with the VM built in.
+
+fn main() {
+    // SAFETY: the two types differ only in how they spell the same pointers.
+    let find_boot_class = unsafe { std::mem::transmute_copy(&(vm::JVM_FindClassFromBootLoader as *const ())) };
+    let vm =
+        launcher::BuiltInVm { create_java_vm: vm::JNI_CreateJavaVM, find_boot_class, stack_reserve: vm::STACK_RESERVE };
+    std::process::exit(launcher::main(std::env::args_os().collect(), Some(vm)));
+}

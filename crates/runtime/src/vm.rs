@@ -61,6 +61,8 @@ pub trait Services: Sync {
     fn find_native(&self, method: &Method) -> Option<usize>;
     /// Lets a restored VM redo what native code had set up, before `method` is looked up.
     fn prepare_native(&self, thread: &mut Thread, method: &'static Method) -> Result<()>;
+    /// Called once the program has ended, while Java code can still run.
+    fn before_exit(&self, thread: &mut Thread);
     /// Writes one of the VM's own messages.
     fn print(&self, text: &str);
     /// End the process.

@@ -155,6 +155,13 @@ impl<'s> Thread<'s> {
         usize::try_from(length).map_err(|_| self.throw(errors::NEGATIVE_ARRAY_SIZE, length))
     }
 
+    pub fn checked_index(&mut self, array: Local, index: i32) -> Result<usize> {
+        let length = array.raw(self).length();
+        let inside = usize::try_from(index).ok().filter(|&index| index < length);
+        inside
+            .ok_or_else(|| self.throw(errors::ARRAY_INDEX, format!("Index {index} out of bounds for length {length}")))
+    }
+
     pub fn new_multi_array(&mut self, array_class: &'static Class, lengths: &[i32]) -> Result<Local<'s>> {
         lengths.iter().try_for_each(|&length| self.checked_length(length).map(drop))?;
         let array = self.new_array(array_class, lengths[0] as usize)?;

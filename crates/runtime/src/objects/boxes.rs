@@ -48,3 +48,15 @@ pub fn widen(from: Kind, bits: u64, to: Kind) -> Option<u64> {
         _ => None,
     }
 }
+
+/// The word for a primitive of which only the significant bits are known.
+pub fn normalize(kind: Kind, bits: u64) -> u64 {
+    match kind {
+        Kind::Boolean => (bits as u8 != 0).into(),
+        Kind::Byte => (bits as i8 as u32).into(),
+        Kind::Char => (bits as u16).into(),
+        Kind::Short => (bits as i16 as u32).into(),
+        Kind::Int | Kind::Float => (bits as u32).into(),
+        _ => bits,
+    }
+}

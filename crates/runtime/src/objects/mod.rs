@@ -7,4 +7,5 @@ pub mod collection;
 pub mod global;
 pub mod monitor;
 pub mod raw;
+pub mod reflection;
 pub mod strings;

@@ -43,7 +43,11 @@ impl<'a> Content<'a> {
     }
 
     pub fn units(&self) -> impl ExactSizeIterator<Item = u16> {
-        (0..self.len()).map(|index| match self.coder {
+        self.units_in(0..self.len())
+    }
+
+    pub fn units_in(&self, range: std::ops::Range<usize>) -> impl ExactSizeIterator<Item = u16> {
+        range.map(|index| match self.coder {
             LATIN1 => self.bytes[index].into(),
             _ => u16::from_ne_bytes([self.bytes[2 * index], self.bytes[2 * index + 1]]),
         })

@@ -1,0 +1,64 @@
+//! `Continuation` and `VirtualThread`.
+
+use entry_macro::jvm_entry;
+use runtime::known::continuation::PINS;
+use runtime::thread::doorway::Handle;
+use runtime::thread::virtual_threads;
+use runtime::{Local, Result, Thread, errors};
+
+bindings! {
+    b"jdk/internal/vm/Continuation" {
+        b"enterSpecial" => enter,
+        b"doYield" => do_yield,
+        b"pin" => pin,
+        b"unpin" => unpin,
+        b"isPinned0" => pinned,
+    }
+}
+
+// The methods are bound by name, and the events are for debuggers and Flight Recorder.
+crate::inert! {
+    JVM_RegisterContinuationMethods, JVM_VirtualThreadDisableSuspend, JVM_VirtualThreadEnd, JVM_VirtualThreadMount,
+    JVM_VirtualThreadPinnedEvent, JVM_VirtualThreadStart, JVM_VirtualThreadUnmount,
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsContinuationsSupported() -> bool {
+    true
+}
+
+#[jvm_entry]
+fn enter<'s>(thread: &mut Thread, _: Handle, continuation: Local<'s>, is_started: bool) -> Result<()> {
+    thread.run_continuation(continuation, is_started)
+}
+
+#[jvm_entry]
+fn do_yield(thread: &mut Thread) -> Result<i32> {
+    thread.yield_continuation().map(|reason| reason as i32)
+}
+
+fn change_pins(thread: &mut Thread, change: i32, problem: &str) -> Result<()> {
+    let Some(continuation) = thread.continuation() else { return Ok(()) };
+    let changed = continuation.get(PINS).checked_add_signed(change).map(|pins| continuation.set(PINS, pins));
+    changed.ok_or_else(|| thread.throw(errors::ILLEGAL_STATE, problem))
+}
+
+#[jvm_entry]
+fn pin(thread: &mut Thread) -> Result<()> {
+    change_pins(thread, 1, "pin overflow")
+}
+
+#[jvm_entry]
+fn unpin(thread: &mut Thread) -> Result<()> {
+    change_pins(thread, -1, "not pinned")
+}
+
+#[jvm_entry]
+fn pinned(thread: &mut Thread) -> Option<i32> {
+    thread.continuation().and(thread.pinned()).map(|reason| reason as i32)
+}
+
+#[jvm_entry]
+fn JVM_TakeVirtualThreadListToUnblock<'s>(thread: &mut Thread<'s>) -> Option<Local<'s>> {
+    virtual_threads::take_unblocked(thread)
+}

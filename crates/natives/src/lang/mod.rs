@@ -1,0 +1,12 @@
+//! The natives of `java.lang`.
+
+mod class;
+pub mod class_loader;
+pub mod continuation;
+mod module;
+pub mod object;
+mod reference;
+mod stack_walker;
+mod system;
+mod thread;
+mod throwable;

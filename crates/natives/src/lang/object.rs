@@ -1,0 +1,46 @@
+//! `Object` and `String`.
+
+use entry_macro::jvm_entry;
+use runtime::objects::strings;
+use runtime::{Local, Result, Thread};
+use std::time::Duration;
+
+bindings! {
+    b"java/lang/Object" {
+        b"hashCode" => JVM_IHashCode,
+        b"clone" => clone,
+        b"notify" => notify,
+        b"notifyAll" => notify_all,
+        b"wait0" => wait,
+    }
+}
+
+#[jvm_entry]
+fn JVM_IHashCode<'s>(thread: &mut Thread, object: Option<Local<'s>>) -> Option<u32> {
+    thread.raw(object).map(|object| object.identity_hash(thread))
+}
+
+#[jvm_entry]
+fn clone<'s>(thread: &mut Thread<'s>, object: Local<'s>) -> Result<Local<'s>> {
+    thread.clone_object(object)
+}
+
+#[jvm_entry]
+fn notify<'s>(thread: &mut Thread, object: Local<'s>) -> Result<()> {
+    thread.notify(object, false)
+}
+
+#[jvm_entry]
+fn notify_all<'s>(thread: &mut Thread, object: Local<'s>) -> Result<()> {
+    thread.notify(object, true)
+}
+
+#[jvm_entry]
+fn wait<'s>(thread: &mut Thread, object: Local<'s>, millis: u64) -> Result<()> {
+    thread.wait_or_unmount(object, (millis != 0).then(|| Duration::from_millis(millis)))
+}
+
+#[jvm_entry]
+fn JVM_InternString<'s>(thread: &mut Thread<'s>, string: Local<'s>) -> Local<'s> {
+    thread.local(strings::intern(string.raw(thread)))
+}

@@ -1,0 +1,144 @@
+//! `StackWalker`, and the other natives that ask who is calling.
+
+use crate::invoke::{CALLER_SENSITIVE, HIDDEN};
+use entry_macro::jvm_entry;
+use runtime::class::MethodFlags;
+use runtime::execution::backtrace::{self, Entry};
+use runtime::execution::frames::Frames;
+use runtime::known::{self, class_frame, resolved_method, stack_frame};
+use runtime::objects::reflection::METHOD_MODIFIERS;
+use runtime::thread::doorway::Handle;
+use runtime::{Class, Local, Method, Raw, Result, Thread, errors};
+
+const CLASS_INFO_ONLY: i32 = 0x2;
+const SHOW_HIDDEN: i32 = 0x20;
+const LIVE_FRAMES: i32 = 0x100;
+
+/// The rest of a walk. Java code holds its address while `JVM_CallStackWalk` runs.
+type Walk<'a> = &'a mut dyn Iterator<Item = Entry>;
+
+fn is_walker(method: &Method) -> bool {
+    let is_own = |class: &Class| {
+        matches!(class.name, b"java/lang/StackWalker" | b"java/lang/StackStreamFactory$AbstractStackWalker")
+    };
+    method.class().lineage().take(2).any(is_own)
+}
+
+#[jvm_entry]
+fn JVM_CallStackWalk<'s>(
+    thread: &mut Thread<'s>,
+    walker: Local<'s>,
+    mode: i32,
+    skipped: i32,
+    _: Handle,
+    continuation: Option<Local<'s>>,
+    end: i32,
+    start: i32,
+    buffer: Local<'s>,
+) -> Result<Option<Local<'s>>> {
+    if mode & LIVE_FRAMES != 0 || continuation.is_some() {
+        return Err(thread.throw_unsupported("the JDK's internal walks of live frames and of continuations"));
+    }
+    // SAFETY: the frames below this call stay until it returns.
+    let frames = unsafe { Frames::of(thread).detach() }.take_while(|&frame| !backtrace::is_carrier_frame(frame));
+    let frames = frames.skip_while(|frame| is_walker(frame.method())).skip(skipped as usize);
+    let shown = frames.filter(|frame| mode & SHOW_HIDDEN != 0 || !backtrace::is_hidden(frame.method()));
+    let mut walk: Walk = &mut shown.map(|frame| Entry::new(frame.method(), frame.bci()));
+    let count = fill(thread, walk, mode, buffer, start..end)?;
+    let arguments = [(&raw mut walk as i64).into(), skipped.into(), count.into(), start.into(), (start + count).into()];
+    thread.call_method(walker, "doStackWalk", "(JIIII)Ljava/lang/Object;", &arguments).map(|result| result.object())
+}
+
+#[jvm_entry]
+fn JVM_MoreStackWalk<'s>(
+    thread: &mut Thread,
+    _: Handle,
+    mode: i32,
+    walk: usize,
+    _: i32,
+    end: i32,
+    start: i32,
+    buffer: Local<'s>,
+) -> Result<i32> {
+    // SAFETY: the class library passes the address only to the thread that is inside `JVM_CallStackWalk`.
+    fill(thread, unsafe { *(walk as *mut Walk) }, mode, buffer, start..end)
+}
+
+#[jvm_entry]
+fn JVM_SetStackWalkContinuation(thread: &mut Thread) -> Result<()> {
+    Err(thread.throw_unsupported("the JDK's internal walks of continuations"))
+}
+
+/// Describes the next frames in a range of the buffer, and returns how many there were.
+fn fill(thread: &mut Thread, walk: Walk, mode: i32, buffer: Local, range: std::ops::Range<i32>) -> Result<i32> {
+    let mut count = 0;
+    for (index, entry) in range.zip(walk) {
+        let method = entry.method();
+        let member = if mode & CLASS_INFO_ONLY == 0 {
+            thread.new_known(resolved_method::CLASS)?
+        } else {
+            thread.mirror(method.class())
+        };
+        let (member, Some(frame)) = (member.raw(thread), buffer.raw(thread).element(index as usize)) else { break };
+        if mode & CLASS_INFO_ONLY == 0 {
+            member.set_reference(resolved_method::HOLDER, Some(method.class().mirror()));
+            member.set(resolved_method::TARGET, method.address());
+            frame.set(stack_frame::BCI, entry.bci().into());
+        }
+        let flags = i32::from(method.access & METHOD_MODIFIERS)
+            | if method.is(MethodFlags::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 }
+            | if method.is(MethodFlags::HIDDEN) { HIDDEN } else { 0 };
+        frame.set(class_frame::FLAGS, frame.get(class_frame::FLAGS) | flags);
+        frame.set_reference(class_frame::MEMBER, Some(member));
+        count += 1;
+    }
+    Ok(count)
+}
+
+fn entry_of(frame: Raw) -> Entry {
+    // SAFETY: `fill` has set the member, which keeps the method's class alive.
+    let method = frame
+        .reference(class_frame::MEMBER)
+        .and_then(|member| unsafe { Method::at(member.get(resolved_method::TARGET)) });
+    Entry::new(method.expect("the frame has been filled in"), frame.get(stack_frame::BCI) as u16)
+}
+
+#[jvm_entry]
+fn JVM_ExpandStackFrameInfo<'s>(thread: &mut Thread, frame: Local<'s>) -> Result<()> {
+    let method = entry_of(frame.raw(thread)).method();
+    for (field, text) in [(stack_frame::NAME, method.name()), (stack_frame::TYPE, method.descriptor())] {
+        let text = thread.intern_text(text)?;
+        if frame.raw(thread).read_reference(field.offset()).is_none() {
+            frame.raw(thread).set_reference(field, Some(text.raw(thread)));
+        }
+    }
+    Ok(())
+}
+
+#[jvm_entry]
+fn JVM_InitStackTraceElement<'s>(thread: &mut Thread, element: Local<'s>, frame: Local<'s>) -> Result<()> {
+    backtrace::describe(thread, element, entry_of(frame.raw(thread)))
+}
+
+/// Whether a method only passes a call on, so that its caller counts as the caller.
+fn is_transparent(method: &Method) -> bool {
+    method.is(MethodFlags::LAMBDA_FORM)
+        || known::method_accessor::CLASS.includes(method.class())
+        || method.is_named("java/lang/reflect/Method", "invoke")
+}
+
+#[jvm_entry]
+fn JVM_GetCallerClass(thread: &mut Thread) -> Result<Option<&'static Class>> {
+    let mut methods = Frames::of(thread).map(|frame| frame.method()).skip(1);
+    match methods.next() {
+        Some(asking) if !asking.is(MethodFlags::CALLER_SENSITIVE) => {
+            Err(thread.throw(errors::INTERNAL, "CallerSensitive annotation expected at frame 1"))
+        }
+        _ => Ok(methods.find(|method| !is_transparent(method)).map(Method::class)),
+    }
+}
+
+#[jvm_entry]
+fn JVM_LatestUserDefinedLoader<'s>(thread: &mut Thread<'s>) -> Option<Local<'s>> {
+    Frames::of(thread).map(|frame| frame.method().class().loader).find(|loader| !loader.is_privileged)?.object(thread)
+}

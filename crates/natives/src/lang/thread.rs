@@ -1,0 +1,106 @@
+//! `Thread` and `ScopedValue`.
+
+use entry_macro::jvm_entry;
+use runtime::execution::backtrace;
+use runtime::thread::doorway::Handle;
+use runtime::{Local, Raw, Result, Thread, errors, globals, known};
+use std::time::Duration;
+
+// Java keeps the priority, which Linux would ignore, and every frame is always complete.
+crate::inert!(JVM_SetThreadPriority, JVM_EnsureMaterializedForStackWalk_func);
+
+#[jvm_entry]
+fn JVM_CurrentThread<'s>(thread: &mut Thread<'s>) -> Option<Local<'s>> {
+    thread.keep(thread.object())
+}
+
+#[jvm_entry]
+fn JVM_CurrentCarrierThread<'s>(thread: &mut Thread<'s>) -> Option<Local<'s>> {
+    thread.keep(thread.carrier())
+}
+
+#[jvm_entry]
+fn JVM_SetCurrentThread<'s>(thread: &mut Thread, _: Handle, object: Local<'s>) {
+    thread.set_object(object.raw(thread));
+}
+
+#[jvm_entry]
+fn JVM_StartThread<'s>(thread: &mut Thread, object: Local<'s>) -> Result<()> {
+    thread.start(object)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_Yield() {
+    std::thread::yield_now();
+}
+
+#[jvm_entry]
+fn JVM_SleepNanos(thread: &mut Thread, _: Handle, nanos: i64) -> Result<()> {
+    let nanos = u64::try_from(nanos)
+        .map_err(|_| thread.throw(errors::ILLEGAL_ARGUMENT, "nanosecond timeout value out of range"))?;
+    thread.sleep(Duration::from_nanos(nanos))
+}
+
+#[jvm_entry]
+fn JVM_Interrupt<'s>(thread: &mut Thread, object: Local<'s>) {
+    thread.record_of(object).inspect(|record| record.interrupt());
+}
+
+#[jvm_entry]
+fn JVM_HoldsLock<'s>(thread: &mut Thread, _: Handle, object: Local<'s>) -> bool {
+    thread.holds_lock(object.raw(thread))
+}
+
+#[jvm_entry]
+fn JVM_SetNativeThreadName<'s>(thread: &mut Thread, object: Local<'s>, name: Local<'s>) {
+    if thread.carrier() == Some(object.raw(thread)) {
+        sys::thread::set_name(&name.raw(thread).to_text());
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetNextThreadIdOffset() -> *mut u64 {
+    globals().next_thread_id.as_ptr()
+}
+
+#[jvm_entry]
+fn JVM_GetAllThreads<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
+    let all: Vec<_> = thread.all_threads().into_iter().map(Some).collect();
+    thread.array_of_locals(known::thread::CLASS.loaded(), &all)
+}
+
+#[jvm_entry]
+fn JVM_GetStackTrace<'s>(thread: &mut Thread<'s>, object: Local<'s>) -> Result<Option<Local<'s>>> {
+    // For a virtual thread that is not mounted, the class library first keeps it from being resumed.
+    let trace = backtrace::traces_of_threads(thread, &[object]).pop().flatten();
+    trace.map(|entries| backtrace::elements(thread, &entries)).transpose()
+}
+
+#[jvm_entry]
+fn JVM_DumpThreads<'s>(thread: &mut Thread<'s>, _: Handle, objects: Local<'s>) -> Result<Local<'s>> {
+    let objects: Vec<_> = objects.raw(thread).references().flatten().map(|object| thread.local(object)).collect();
+    let traces = backtrace::traces_of_threads(thread, &objects);
+    let class = known::stack_element::CLASS.load(thread)?.array_class();
+    thread
+        .array_of(class, traces, |thread, trace| trace.map(|entries| backtrace::elements(thread, &entries)).transpose())
+}
+
+#[jvm_entry]
+fn JVM_ScopedValueCache<'s>(thread: &mut Thread<'s>) -> Option<Local<'s>> {
+    thread.keep(thread.scoped_value_cache())
+}
+
+#[jvm_entry]
+fn JVM_SetScopedValueCache<'s>(thread: &mut Thread, _: Handle, cache: Option<Local<'s>>) {
+    thread.set_scoped_value_cache(thread.raw(cache));
+}
+
+/// After a stack overflow, the bindings are those that the newest `runWith` was given.
+#[jvm_entry]
+fn JVM_FindScopedValueBindings<'s>(thread: &mut Thread<'s>) -> Option<Local<'s>> {
+    let holders = ["java/lang/Thread", "java/lang/VirtualThread", "java/lang/ScopedValue$Carrier"];
+    let runs = backtrace::own_frames(thread)
+        .filter(|frame| holders.iter().any(|holder| frame.method().is_named(holder, "runWith")));
+    let bindings: Option<Raw> = runs.filter_map(|frame| frame.object(1)).next();
+    thread.keep(bindings)
+}

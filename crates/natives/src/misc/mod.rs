@@ -1,0 +1,9 @@
+//! The natives of the JDK's internal packages.
+
+pub(crate) mod buffers;
+pub mod libraries;
+pub mod properties;
+pub mod signal;
+pub(crate) mod unsafe_access;
+pub(crate) mod unsafe_memory;
+mod vm;

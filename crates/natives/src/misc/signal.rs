@@ -1,0 +1,130 @@
+//! `Signal`: hands the process's signals to Java handlers, and prints the threads on `SIGQUIT`.
+
+use runtime::execution::backtrace;
+use runtime::thread::doorway::enter_unscoped;
+use runtime::{Result, Thread, globals, known, vm};
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::Once;
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use sys::futex::Event;
+use sys::signal::Disposition;
+
+/// What the class library passes in place of a handler's address to get calls of `Signal.dispatch`.
+pub const DISPATCH: usize = 2;
+const REFUSED: usize = usize::MAX;
+const DISPATCHER_STACK: usize = 1 << 20;
+pub const SHUTDOWN_SIGNALS: [i32; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
+
+/// By number, from 1.
+const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP \
+                     TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
+
+/// How often each signal has arrived without being dispatched.
+static ARRIVED: [AtomicU32; 65] = [const { AtomicU32::new(0) }; 65];
+static ARRIVAL: Event = Event::new();
+
+extern "C" fn on_signal(signal: i32, _: *mut libc::siginfo_t, _: *mut c_void) {
+    ARRIVED[signal as usize].fetch_add(1, SeqCst);
+    ARRIVAL.set();
+}
+
+/// The thread attaches to the VM only when the first signal has arrived.
+fn dispatch_forever() {
+    sys::signal::unblock(&[&SHUTDOWN_SIGNALS[..], &[libc::SIGQUIT]].concat());
+    loop {
+        ARRIVAL.wait(None);
+        for (signal, count) in (0..).zip(&ARRIVED) {
+            for _ in 0..count.swap(0, SeqCst) {
+                while !globals().has_booted.load(SeqCst) {
+                    std::thread::yield_now();
+                }
+                // SAFETY: no group is passed, and the record is this thread's.
+                unsafe {
+                    let Some(record) = jni::invocation::attach_current(Some(b"Signal Dispatcher"), 0, true) else {
+                        return;
+                    };
+                    enter_unscoped(record, |thread| {
+                        thread.scope(|thread| dispatch(thread, signal).map_err(|_| thread.take_exception()).is_ok())
+                    });
+                }
+            }
+        }
+    }
+}
+
+fn dispatch(thread: &mut Thread, signal: i32) -> Result<()> {
+    if signal == libc::SIGQUIT {
+        print_threads(thread);
+        return Ok(());
+    }
+    let class = thread.boot_class("jdk/internal/misc/Signal")?;
+    thread.call_static(class, "dispatch", "(I)V", &[signal.into()]).map(drop)
+}
+
+fn print_threads(thread: &mut Thread) {
+    let objects = thread.all_threads();
+    let mut dump = format!("Full thread dump Pronto 64-Bit Server VM ({}):\n", vm().jdk.runtime_version);
+    for (object, trace) in objects.iter().zip(backtrace::traces_of_threads(thread, &objects)) {
+        let object = object.raw(thread);
+        let name = object.reference(known::thread::NAME).map(|name| name.to_text()).unwrap_or_default();
+        dump += &format!("\n\"{name}\" #{}\n", object.get(known::thread::ID));
+        dump.extend(trace.iter().flatten().map(|entry| format!("\tat {entry}\n")));
+    }
+    vm().services.print(&(dump + "\n"));
+}
+
+fn install(signal: i32, handler: usize) -> usize {
+    static DISPATCHER: Once = Once::new();
+    let ours = on_signal as *const () as usize;
+    if handler == DISPATCH && vm().observer.is_none() {
+        // Without the thread, a signal is only counted.
+        DISPATCHER.call_once(|| _ = sys::thread::spawn(DISPATCHER_STACK, Box::new(dispatch_forever)));
+    }
+    // SAFETY: our handler only counts and wakes, and any other comes from native code that answers for it.
+    let earlier =
+        unsafe { Disposition::from_address(if handler == DISPATCH { ours } else { handler }).install(signal) };
+    earlier.map_or(REFUSED, |earlier| if earlier.address() == ours { DISPATCH } else { earlier.address() })
+}
+
+/// Takes `SIGQUIT`, unless the options leave signals alone.
+pub fn watch_for_quit() {
+    if !vm().options.reduce_signals {
+        install(libc::SIGQUIT, DISPATCH);
+    }
+}
+
+/// Whether the signal is one that ends the VM, and the parent process wants it ignored.
+fn is_ignored_shutdown(signal: i32) -> bool {
+    SHUTDOWN_SIGNALS.contains(&signal) && Disposition::of(signal).address() == libc::SIG_IGN
+}
+
+/// Returns the earlier handler.
+#[unsafe(no_mangle)]
+pub extern "C" fn JVM_RegisterSignal(signal: i32, handler: usize) -> usize {
+    match signal {
+        libc::SIGFPE | libc::SIGILL | libc::SIGSEGV | libc::SIGBUS | libc::SIGQUIT => REFUSED,
+        _ if SHUTDOWN_SIGNALS.contains(&signal) && vm().options.reduce_signals => REFUSED,
+        _ if is_ignored_shutdown(signal) => libc::SIG_IGN,
+        _ => install(signal, handler),
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RaiseSignal(signal: i32) -> bool {
+    let is_withheld = vm().options.reduce_signals && (SHUTDOWN_SIGNALS.contains(&signal) || signal == libc::SIGQUIT);
+    // SAFETY: raising a signal only runs its handler.
+    !is_withheld && !is_ignored_shutdown(signal) && unsafe { libc::raise(signal) } == 0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_FindSignal(name: *const c_char) -> i32 {
+    // SAFETY: the caller passes a string.
+    let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
+    let name = match &*name {
+        "IOT" => "ABRT",
+        "CLD" => "CHLD",
+        "POLL" => "IO",
+        name => name,
+    };
+    NAMES.split(' ').position(|known| known == name).map_or(-1, |index| index as i32 + 1)
+}

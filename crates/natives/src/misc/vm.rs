@@ -1,0 +1,54 @@
+//! `VM`, `CDS` and the other classes that ask how the VM is set up.
+
+use entry_macro::jvm_entry;
+use runtime::{Local, Result, Thread, vm};
+
+// The class library is told that nothing is archived: a boot image holds whole heaps, which it cannot tell apart.
+crate::inert! {
+    JVM_DefineArchivedModules, JVM_GetCDSConfigStatus, JVM_GetRandomSeedForDumping, JVM_InitializeFromArchive,
+    JVM_LogLambdaFormInvoker, JVM_LookupLambdaProxyClassFromArchive, JVM_NeedsClassInitBarrierForCDS,
+    JVM_RegisterLambdaProxyClassForArchiving,
+}
+
+crate::inert!(
+    JVM_IsStaticallyLinked,
+    JVM_PrintWarningAtDynamicAgentLoad,
+    JVM_MaxObjectInspectionAge,
+    JVM_IsForeignLinkerSupported
+);
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsPreviewEnabled() -> bool {
+    vm().options.enable_preview
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsUseContainerSupport() -> bool {
+    vm().options.use_container_support
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsContainerized() -> bool {
+    sys::limits::container_memory().is_some_and(|limit| limit < sys::limits::physical_memory())
+        || sys::limits::processors(true) < sys::limits::processors(false)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsSupportedJNIVersion(version: i32) -> bool {
+    jni::is_supported_version(version)
+}
+
+#[jvm_entry]
+fn JVM_GetVmArguments<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
+    super::properties::platform_strings(thread, &vm().options.input_arguments)
+}
+
+#[jvm_entry]
+fn JVM_GetTemporaryDirectory<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
+    thread.new_string("/tmp")
+}
+
+#[jvm_entry]
+fn JVM_InitAgentProperties<'s>(_: &mut Thread, properties: Local<'s>) -> Local<'s> {
+    properties
+}

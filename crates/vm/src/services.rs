@@ -1,0 +1,66 @@
+//! What the runtime needs from the crates above it, and the hooks that an embedding program may set.
+
+use natives::c_support;
+use runtime::{Method, Result, Thread};
+use std::ffi::{CStr, c_void};
+use std::sync::OnceLock;
+
+static EXIT_HOOK: OnceLock<extern "C" fn(i32)> = OnceLock::new();
+static ABORT_HOOK: OnceLock<extern "C" fn()> = OnceLock::new();
+
+/// Says whether the option is a hook.
+///
+/// # Safety
+/// If it is, `function` is null or has the signature that the JNI specification gives it.
+pub unsafe fn accept_hook(option: &CStr, function: *mut c_void) -> bool {
+    unsafe fn set<F: Copy>(hook: &OnceLock<F>, function: *mut c_void) {
+        // SAFETY: as the caller of `accept_hook` promises.
+        (!function.is_null()).then(|| hook.set(unsafe { std::mem::transmute_copy(&function) }));
+    }
+    // SAFETY: as the caller promises.
+    unsafe {
+        match option.to_bytes() {
+            b"exit" => set(&EXIT_HOOK, function),
+            b"abort" => set(&ABORT_HOOK, function),
+            b"vfprintf" => set(&c_support::PRINT_HOOK, function),
+            _ => return false,
+        }
+    }
+    true
+}
+
+pub struct Services;
+
+impl runtime::Services for Services {
+    fn jni_functions(&self) -> usize {
+        jni::functions()
+    }
+
+    fn java_vm(&self) -> usize {
+        jni::invocation::java_vm()
+    }
+
+    fn find_native(&self, method: &Method) -> Option<usize> {
+        natives::find(method)
+    }
+
+    fn prepare_native(&self, _: &mut Thread, _: &'static Method) -> Result<()> {
+        Ok(())
+    }
+
+    fn before_exit(&self, _: &mut Thread) {}
+
+    fn print(&self, text: &str) {
+        c_support::print(text);
+    }
+
+    fn halt(&self, status: i32) -> ! {
+        EXIT_HOOK.get().inspect(|hook| hook(status));
+        std::process::exit(status)
+    }
+
+    fn abort(&self) -> ! {
+        ABORT_HOOK.get().inspect(|hook| hook());
+        std::process::abort()
+    }
+}

@@ -1,0 +1,58 @@
+//! Takes a VM from its options to the end of the class library's boot.
+
+use crate::services::Services;
+use natives::c_support::print;
+use runtime::metadata::AddressSpace;
+use runtime::thread::{ThreadRecord, doorway, lifecycle};
+use runtime::{Result, Settings, Thread, Vm, boot};
+
+/// Reports why the VM cannot start, in the place where users look for that.
+fn refuse(reason: impl std::fmt::Display) -> ! {
+    print(&format!("Error occurred during initialization of VM\n{reason}\n"));
+    runtime::Services::halt(&Services, 1)
+}
+
+fn settings(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<Settings> {
+    let options = options::parse(texts, ignore_unrecognized).inspect_err(|error| {
+        if error.to_stdout {
+            print(&format!("{}\n", error.message))
+        } else {
+            eprintln!("{}", error.message)
+        }
+        if error.during_initialization {
+            runtime::Services::halt(&Services, 1);
+        }
+    });
+    let options = options.ok()?;
+    options.notices.iter().for_each(|notice| eprintln!("{notice}"));
+    if let Some(agent) = options.agents.first() {
+        refuse(format_args!("Pronto does not support agents: {}", String::from_utf8_lossy(agent)));
+    }
+    let jdk = jdk::find().inspect_err(|error| eprintln!("{error}")).ok()?;
+    Some(Settings { options, jdk, services: &Services, observer: None })
+}
+
+/// Returns the record of the calling thread, which has become the main one.
+pub fn start(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<&'static ThreadRecord> {
+    let settings = settings(texts, ignore_unrecognized)?;
+    let created = AddressSpace::reserve(settings.heap_limits()).and_then(|space| Vm::create(settings, space));
+    let record = created.and_then(|_| lifecycle::attach(false));
+    let record =
+        record.unwrap_or_else(|error| refuse(format_args!("Could not reserve enough space for object heap: {error}")));
+    // SAFETY: the record is this thread's.
+    unsafe {
+        doorway::enter_unscoped(record, |thread| {
+            thread.scope(|thread| boot(thread).unwrap_or_else(|_| boot::abandon_with_exception(thread)));
+        });
+    }
+    Some(record)
+}
+
+fn boot(thread: &mut Thread) -> Result<()> {
+    // The class library has printed its own reason.
+    if !boot::start_library(thread)? {
+        runtime::vm().services.halt(1);
+    }
+    natives::misc::signal::watch_for_quit();
+    boot::finish_library(thread)
+}
