@@ -167,7 +167,7 @@ impl Class {
         if !self.is_subtype_of(holder) {
             let message = format!("Class {self} does not implement the requested interface {holder}");
             return Err(Failure::new(errors::INCOMPATIBLE_CLASS_CHANGE, message));
-        } else if !resolved.is_dispatched() {
+        } else if resolved.is_statically_bound() {
             return Ok(resolved);
         }
         let section = self.secondary(holder).filter(|_| holder.is_interface()).map_or(0, |entry| entry.methods);

@@ -56,7 +56,9 @@ impl Reference<'_> {
             {
                 most_specific(class.all_interfaces(), signature).first().copied()
             }
-            found => found.or_else(|| handles::polymorphic_method(class, signature)),
+            found => found
+                .filter(|method| !method.is_signature_polymorphic())
+                .or_else(|| handles::polymorphic_method(class, signature)),
         };
         found.ok_or_else(|| {
             let shown = Method::describe(format_args!("{class}."), signature.name, signature.descriptor);

@@ -1,0 +1,91 @@
+//! Runs each program in `java/` in each mode of the VM. The stock JDK decides what it must print.
+//!
+//! A program's first lines may be `// options: ...` for both VMs, and `// collect every: N` to thin out the
+//! collections of the stress mode. `PRONTO_PROGRAMS=Name,Other` picks programs.
+
+mod support;
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use support::{PRONTO, command, outcome};
+
+/// The internal packages that programs may use.
+const EXPORTS: [&str; 2] =
+    ["--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED", "--add-exports=java.base/jdk.internal.vm=ALL-UNNAMED"];
+
+struct Program {
+    name: String,
+    source: String,
+    expected: String,
+}
+
+impl Program {
+    fn directive(&self, name: &str) -> Option<&str> {
+        self.source
+            .lines()
+            .map_while(|line| line.strip_prefix("// "))
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
+    }
+
+    fn run(&self, java: &Path, mode: &[String]) -> (String, String) {
+        let options = self.directive("options").unwrap_or_default().split_whitespace();
+        let folder = tempfile::tempdir().unwrap();
+        let mut command = command(java, &scratch("cache"));
+        outcome(
+            command.current_dir(&folder).args(mode).args(options).arg("-cp").arg(scratch("classes")).arg(&self.name),
+        )
+    }
+}
+
+fn scratch(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs").join(name)
+}
+
+static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
+    let picked = std::env::var("PRONTO_PROGRAMS").ok();
+    let name_of = |path: &PathBuf| path.file_stem().unwrap().to_str().unwrap().to_owned();
+    let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/java"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = files
+        .filter(|path| picked.as_ref().is_none_or(|picked| picked.split(',').any(|name| name == name_of(path))))
+        .collect();
+    files.sort();
+    support::compile(&files, &EXPORTS, &scratch("classes"));
+    let load = |path: &PathBuf| {
+        let mut program =
+            Program { name: name_of(path), source: std::fs::read_to_string(path).unwrap(), expected: String::new() };
+        let (expected, errors) = program.run(&support::stock_tool("java"), &[]);
+        assert!(expected.contains('\n'), "{} prints nothing on the stock JDK:\n{errors}", program.name);
+        program.expected = expected;
+        program
+    };
+    files.iter().map(load).collect()
+});
+
+fn check(mode: impl Fn(&Program) -> String) {
+    let differs = |program: &Program| {
+        let (actual, errors) =
+            program.run(PRONTO.as_ref(), &mode(program).split_whitespace().map(String::from).collect::<Vec<_>>());
+        let lines = program.expected.lines().zip(actual.lines());
+        let (expected, actual) = lines.into_iter().find(|(expected, actual)| expected != actual)?;
+        Some(format!("{}:\n  stock:  {expected}\n  pronto: {actual}\n{errors}", program.name))
+    };
+    let failures: Vec<_> = PROGRAMS.iter().filter_map(differs).collect();
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn from_a_cold_boot() {
+    check(|_| "-Xshare:off".into());
+}
+
+#[test]
+fn with_constant_collections() {
+    check(|program| {
+        format!(
+            "-XX:+ProntoVerifyHeap -XX:ProntoCollectInterval={}",
+            program.directive("collect every").unwrap_or("50")
+        )
+    });
+}
