@@ -1,1 +1,83 @@
+//! Images: saved VMs that a later process maps instead of booting.
+//!
+//! An image holds the heap, metadata and code of a VM that has booted, and has then loaded, compiled and linked ahead
+//! what earlier runs have needed. The *general* image of a configuration holds only the JDK's classes, and serves any
+//! program. A *program* image adds that program's. None holds anything that a program has computed.
+//!
+//! A run that has done new work leaves a journal, and a detached helper builds from it. Whatever goes wrong in here
+//! costs time and nothing else, so errors are dropped, or shown by `-XX:+ProntoTraceCache`.
 
+mod builder;
+pub mod commands;
+mod folder;
+mod guards;
+mod image;
+mod journal;
+mod key;
+mod recorder;
+mod restore;
+mod switches;
+
+pub use recorder::{defined, initializing, learn};
+pub use restore::{prepare_native, resume};
+
+use folder::Folder;
+use image::Header;
+use key::{Configuration, Key, Program};
+use runtime::Settings;
+use runtime::metadata::AddressSpace;
+use std::sync::OnceLock;
+
+/// How this process has started, if it may use the cache.
+struct Start {
+    folder: Folder,
+    configuration: Configuration,
+    program: Program,
+    restored: Option<Header>,
+    /// Whether the program's image was passed over because a class folder had changed.
+    has_changed_folder: bool,
+}
+
+static START: OnceLock<Start> = OnceLock::new();
+
+fn trace(options: &options::VmOptions, message: std::fmt::Arguments) {
+    if options.trace_cache {
+        eprintln!("[cache] {message}");
+    }
+}
+
+/// Reserves the VM's address space, and maps the best image that fits. Says whether there was one.
+pub fn reserve(settings: &Settings) -> std::io::Result<(AddressSpace, bool)> {
+    let (options, limits) = (&settings.options, settings.heap_limits());
+    let mut space = AddressSpace::reserve(limits)?;
+    let usable =
+        if space.suits_images() { Configuration::of(settings) } else { Err("the images' addresses are taken") };
+    let opened = usable.and_then(|configuration| Ok((configuration, Folder::open().ok_or("no safe cache folder")?)));
+    let Ok((configuration, folder)) = opened.inspect_err(|reason| trace(options, format_args!("not used: {reason}")))
+    else {
+        return Ok((space, false));
+    };
+    let (program, general) = (Program::of(options), configuration.key());
+    let mut start = Start { folder, configuration, program, restored: None, has_changed_folder: false };
+    let keys: [Key; 3] = [start.program.key(general, true), start.program.key(general, false), general];
+    for key in keys {
+        let Some((file, header)) = image::open(&start.folder, key) else { continue };
+        if let Some(guard) = header.guards.iter().find(|guard| !guard.holds()) {
+            trace(options, format_args!("{key} is passed over: {} has changed", guard.path().display()));
+            start.has_changed_folder |= guard.is_in_folder();
+        } else if let Err(error) = image::map(&file, &header, &mut space, settings.jdk) {
+            trace(options, format_args!("{key} cannot be mapped: {error}"));
+            drop(space);
+            return AddressSpace::reserve(limits).map(|space| (space, false));
+        } else {
+            trace(
+                options,
+                format_args!("restored the {} image {key}", if header.is_general { "general" } else { "program's" }),
+            );
+            start.restored = Some(header);
+            break;
+        }
+    }
+    let is_restored = START.get_or_init(|| start).restored.is_some();
+    Ok((space, is_restored))
+}

@@ -28,6 +28,7 @@ struct Marker<'a> {
     discovered: Discovered,
     fields: ReferenceFields,
     soft_lifetime: i64,
+    keeps_referents: bool,
 }
 
 pub(crate) fn collect(
@@ -41,12 +42,18 @@ pub(crate) fn collect(
     let table = Mapping::anonymous(0, count * size_of::<Block>(), Access::Write).expect("no memory for mark bits");
     let soft_lifetime = match kind {
         Collection::LastResort => -1,
-        Collection::IntoFixed => i64::MAX,
         _ => state.sizing.soft_lifetime_millis(heap.old.used()),
     };
     // SAFETY: the mapping holds that many zeroed blocks, and outlives the marker.
     let blocks = unsafe { std::slice::from_raw_parts(table.start() as *const Block, count) };
-    let mut marker = Marker { blocks, unscanned: Vec::new(), discovered: Discovered::default(), fields, soft_lifetime };
+    let mut marker = Marker {
+        blocks,
+        unscanned: Vec::new(),
+        discovered: Discovered::default(),
+        fields,
+        soft_lifetime,
+        keeps_referents: kind == Collection::IntoFixed,
+    };
     roots.visit_strong(kind, &mut |slot| marker.trace_field(slot));
     marker.trace_field(heap.pending_slot());
     marker.drain();
@@ -217,7 +224,7 @@ impl Tracer for Marker<'_> {
                 self.trace_field(&Slot::new(layout.head.mirror.load(Relaxed)));
             }
             if let Shape::Reference(strength) = layout.shape {
-                if self.fields.holds_strongly(object, strength, self.soft_lifetime) {
+                if self.keeps_referents || self.fields.holds_strongly(object, strength, self.soft_lifetime) {
                     self.trace_field(object.slot(self.fields.referent));
                 } else {
                     self.discovered.add(object, strength);

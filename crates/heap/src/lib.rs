@@ -55,7 +55,7 @@ pub enum Collection {
     Full,
     /// Full, and clears every soft reference.
     LastResort,
-    /// Full, and moves every survivor into the fixed space, from which an image can be saved.
+    /// Full, clears no reference, and moves every survivor into the fixed space, from which an image can be saved.
     IntoFixed,
 }
 

@@ -5,5 +5,8 @@ fn main() {
     let find_boot_class = unsafe { std::mem::transmute_copy(&(vm::JVM_FindClassFromBootLoader as *const ())) };
     let vm =
         launcher::BuiltInVm { create_java_vm: vm::JNI_CreateJavaVM, find_boot_class, stack_reserve: vm::STACK_RESERVE };
-    std::process::exit(launcher::main(std::env::args_os().collect(), Some(vm)));
+    let arguments: Vec<_> = std::env::args_os().collect();
+    std::process::exit(
+        cache::commands::run(&arguments, &vm::Services).unwrap_or_else(|| launcher::main(arguments, Some(vm))),
+    );
 }

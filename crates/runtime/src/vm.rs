@@ -61,6 +61,9 @@ pub trait Services: Sync {
     fn find_native(&self, method: &Method) -> Option<usize>;
     /// Lets a restored VM redo what native code had set up, before `method` is looked up.
     fn prepare_native(&self, thread: &mut Thread, method: &'static Method) -> Result<()>;
+    /// Told of each class that has been defined, with where its loader says it is from, and of each initialization.
+    fn defined(&self, class: &'static Class, source: &[u8]);
+    fn initializing(&self, class: &'static Class);
     /// Called once the program has ended, while Java code can still run.
     fn before_exit(&self, thread: &mut Thread);
     /// Writes one of the VM's own messages.

@@ -39,6 +39,12 @@ impl Mapping {
         Ok(Self { start: unsafe { map(preferred, size, access, ANONYMOUS, -1, 0) }?, size })
     }
 
+    /// Zeroed memory that stays shared with the copies that `fork` makes.
+    pub fn shared(size: usize) -> Result<Self> {
+        // SAFETY: the kernel picks the address.
+        Ok(Self { start: unsafe { map(0, size, Access::Write, libc::MAP_SHARED | libc::MAP_ANONYMOUS, -1, 0) }?, size })
+    }
+
     /// A read-only view of a whole file.
     pub fn of_file(file: &File) -> Result<Self> {
         let size = file.metadata()?.len() as usize;

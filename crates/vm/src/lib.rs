@@ -5,6 +5,7 @@ mod start;
 
 pub use natives::JVM_FindClassFromBootLoader;
 pub use runtime::thread::STACK_RESERVE;
+pub use services::Services;
 
 use jni::invocation::{self, WRONG_VERSION};
 use jni::{ERROR, OK};

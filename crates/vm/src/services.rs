@@ -1,7 +1,7 @@
 //! What the runtime needs from the crates above it, and the hooks that an embedding program may set.
 
 use natives::c_support;
-use runtime::{Method, Result, Thread};
+use runtime::{Class, Method, Result, Thread};
 use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
 
@@ -44,11 +44,21 @@ impl runtime::Services for Services {
         natives::find(method)
     }
 
-    fn prepare_native(&self, _: &mut Thread, _: &'static Method) -> Result<()> {
-        Ok(())
+    fn prepare_native(&self, thread: &mut Thread, method: &'static Method) -> Result<()> {
+        cache::prepare_native(thread, method)
     }
 
-    fn before_exit(&self, _: &mut Thread) {}
+    fn defined(&self, class: &'static Class, source: &[u8]) {
+        cache::defined(class, source);
+    }
+
+    fn initializing(&self, class: &'static Class) {
+        cache::initializing(class);
+    }
+
+    fn before_exit(&self, thread: &mut Thread) {
+        thread.scope(cache::learn);
+    }
 
     fn print(&self, text: &str) {
         c_support::print(text);

@@ -2,7 +2,6 @@
 
 use crate::services::Services;
 use natives::c_support::print;
-use runtime::metadata::AddressSpace;
 use runtime::thread::{ThreadRecord, doorway, lifecycle};
 use runtime::{Result, Settings, Thread, Vm, boot};
 
@@ -35,10 +34,13 @@ fn settings(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<Settings> {
 /// Returns the record of the calling thread, which has become the main one.
 pub fn start(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<&'static ThreadRecord> {
     let settings = settings(texts, ignore_unrecognized)?;
-    let created = AddressSpace::reserve(settings.heap_limits()).and_then(|space| Vm::create(settings, space));
-    let record = created.and_then(|_| lifecycle::attach(false));
-    let record =
-        record.unwrap_or_else(|error| refuse(format_args!("Could not reserve enough space for object heap: {error}")));
+    let created = cache::reserve(&settings).and_then(|(space, is_restored)| {
+        Vm::create(settings, space)?;
+        Ok((lifecycle::attach(false)?, is_restored))
+    });
+    let (record, is_restored) =
+        created.unwrap_or_else(|error| refuse(format_args!("Could not reserve enough space for object heap: {error}")));
+    let boot = if is_restored { resume } else { boot };
     // SAFETY: the record is this thread's.
     unsafe {
         doorway::enter_unscoped(record, |thread| {
@@ -55,4 +57,8 @@ fn boot(thread: &mut Thread) -> Result<()> {
     }
     natives::misc::signal::watch_for_quit();
     boot::finish_library(thread)
+}
+
+fn resume(thread: &mut Thread) -> Result<()> {
+    cache::resume(thread).inspect(|()| natives::misc::signal::watch_for_quit())
 }

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
 
 pub const PRONTO: &str = env!("CARGO_BIN_EXE_pronto");
 const TIME_LIMIT: &str = "300";
@@ -37,17 +36,4 @@ pub fn compile(sources: &[PathBuf], options: &[&str], classes: &Path) {
         .args(sources)
         .status();
     assert!(status.expect("javac can be started").success());
-}
-
-/// Runs `pronto` with these options until it starts from a complete image.
-pub fn await_image(cache: &Path, options: &[&str]) {
-    let deadline = Instant::now() + Duration::from_secs(120);
-    loop {
-        let (_, trace) = outcome(command(PRONTO, cache).arg("-XX:+ProntoTraceCache").args(options).arg("-version"));
-        if trace.contains("restored a booted image") {
-            return;
-        }
-        assert!(Instant::now() < deadline, "no image was built: {trace}");
-        std::thread::sleep(Duration::from_millis(200));
-    }
 }

@@ -50,14 +50,7 @@ impl Class {
         if self.is_initialized() { Ok(()) } else { thread.scope(|thread| self.initialize_slowly(thread)) }
     }
 
-    /// Whether there is nothing to run, so that nobody can tell when the class was initialized.
-    pub fn has_trivial_initialization(&self) -> bool {
-        self.initializer().is_none()
-            && (self.is_interface() || self.parent.is_none_or(Self::is_initialized))
-            && (self.is_interface() || self.all_interfaces().all(|other| !other.has_defaults || other.is_initialized()))
-    }
-
-    fn initializer(&self) -> Option<&'static crate::Method> {
+    pub fn initializer(&self) -> Option<&'static crate::Method> {
         self.declared_method(Signature::new(b"<clinit>", b"()V"))
     }
 
@@ -94,6 +87,7 @@ impl Class {
     }
 
     fn run_initializers(&'static self, thread: &mut Thread) -> Result<()> {
+        vm().services.initializing(self);
         for field in self.fields.iter().filter(|field| field.is_static()) {
             if let Some(Constant::String(index)) = self.pool().get(field.info.constant_value) {
                 let string = thread.intern_text(self.pool().utf8(index))?;

@@ -162,10 +162,24 @@ impl Method {
         linkage
     }
 
+    /// Whether calls go straight to the installed code.
+    pub fn is_open(&self) -> bool {
+        self.head.entry.load(Ordering::Relaxed) != closed_entry()
+    }
+
+    /// Makes the next call pass through the runtime, which opens the entry again.
+    pub fn close_entry(&self) {
+        self.head.entry.store(closed_entry(), Ordering::Release);
+    }
+
     /// Lets calls go straight to the installed code.
     pub fn open_entry(&self) {
         self.linkage().inspect(|linkage| self.head.entry.store(linkage.head.code, Ordering::Release));
     }
+}
+
+fn closed_entry() -> u32 {
+    crate::globals().shared_code.target().helper_stubs[abi::Helper::EnterMethod as usize]
 }
 
 /// Names a piece of code in the file from which `perf` reads symbols.

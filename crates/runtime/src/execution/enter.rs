@@ -81,6 +81,8 @@ fn prepare(thread: &mut Thread, method: &'static Method, arguments: &[Value], st
     }
     if let Some(observer) = vm().observer.filter(|observer| observer.watches(method)) {
         observer.entering(thread, method, arguments);
+    } else if !method.is_open() {
+        method.open_entry();
     }
     if thread.head.stack_limit.load(Relaxed) == usize::MAX {
         thread.poll();

@@ -11,13 +11,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use sys::memory::Mapping;
 
 const BASE: &[u8] = b"java.base";
 
 /// Each source is opened when first needed, which for a short program may be never.
 pub struct BootClasses {
-    modules_file: OnceLock<Mapping>,
     image: OnceLock<Image>,
     patches: OnceLock<Vec<(&'static [u8], Entry)>>,
     appended: OnceLock<Vec<(&'static Path, Entry)>>,
@@ -28,13 +26,7 @@ pub struct BootClasses {
 impl Default for BootClasses {
     fn default() -> Self {
         let appended_packages = Mutex::new(Rank::Leaf, Vec::new());
-        Self {
-            modules_file: OnceLock::new(),
-            image: OnceLock::new(),
-            patches: OnceLock::new(),
-            appended: OnceLock::new(),
-            appended_packages,
-        }
+        Self { image: OnceLock::new(), patches: OnceLock::new(), appended: OnceLock::new(), appended_packages }
     }
 }
 
@@ -45,8 +37,7 @@ impl BootClasses {
 
     /// The whole of the JDK's `lib/modules`.
     pub fn modules_file(&'static self) -> &'static [u8] {
-        let map = || Mapping::of_file(&std::fs::File::open(self.modules_path())?);
-        self.modules_file.get_or_init(|| map().unwrap_or_else(|error| self.give_up(&error))).bytes()
+        vm().metadata.space.map_modules(vm().jdk).unwrap_or_else(|error| self.give_up(&error))
     }
 
     fn image(&'static self) -> &'static Image {

@@ -98,6 +98,7 @@ pub fn define(thread: &mut Thread, request: &Request) -> Result<&'static Class> 
     if request.hidden.is_some() {
         thread.mirror(class);
     }
+    vm().services.defined(class, request.source.unwrap_or_default());
     if vm().options.log.class_load {
         vm().log(
             "class,load",

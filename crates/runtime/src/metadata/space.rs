@@ -4,6 +4,7 @@ use abi::object::{CLASS_SPACE_DISTANCE, CLASS_SPACE_SIZE, NULL_GUARD_SIZE};
 use heap::{FIXED_SPACE, Heap, Limits};
 use std::fs::File;
 use std::io::Result;
+use std::sync::OnceLock;
 use sys::memory::{Access, Mapping, PAGE};
 
 /// Far from where Linux puts executables, libraries and stacks, so that an image nearly always gets it.
@@ -32,13 +33,17 @@ impl Area {
     }
 }
 
-const BELOW_HEAP: usize = Area::Constant.capacity() + Area::Mutable.capacity() + CLASS_SPACE_DISTANCE;
+/// The JDK's `lib/modules` comes first, because buffers in an image hold its address.
+const MODULES_CAPACITY: usize = 1 << 30;
+const BELOW_HEAP: usize =
+    MODULES_CAPACITY + Area::Constant.capacity() + Area::Mutable.capacity() + CLASS_SPACE_DISTANCE;
 
 pub struct AddressSpace {
     data: Mapping,
     /// Code lies at a random address, and is written through another.
     code: Mapping,
     code_alias: Mapping,
+    modules_size: OnceLock<usize>,
     pub(crate) limits: Limits,
     /// How many bytes of objects an image has put in the fixed space.
     pub(crate) fixed_size: usize,
@@ -49,7 +54,7 @@ impl AddressSpace {
         let data = Mapping::anonymous(PREFERRED_ADDRESS, BELOW_HEAP + Heap::span(&limits), Access::Write)?;
         data.protect(data.start() + BELOW_HEAP, NULL_GUARD_SIZE, Access::None)?;
         let (code, code_alias) = Mapping::executable_with_alias(Area::Code.capacity())?;
-        Ok(Self { data, code, code_alias, limits, fixed_size: 0 })
+        Ok(Self { data, code, code_alias, modules_size: OnceLock::new(), limits, fixed_size: 0 })
     }
 
     /// Whether the records of an image would be at the addresses that they link to.
@@ -63,8 +68,8 @@ impl AddressSpace {
 
     pub fn start(&self, area: Area) -> usize {
         match area {
-            Area::Constant => self.data.start(),
-            Area::Mutable => self.data.start() + Area::Constant.capacity(),
+            Area::Constant => self.data.start() + MODULES_CAPACITY,
+            Area::Mutable => self.start(Area::Constant) + Area::Constant.capacity(),
             Area::Class => self.heap_base() - CLASS_SPACE_DISTANCE,
             Area::Code => self.code.start(),
         }
@@ -79,13 +84,31 @@ impl AddressSpace {
         self.code.contains(address)
     }
 
+    /// The whole of the JDK's `lib/modules`, which the first call maps.
+    pub fn map_modules(&self, jdk: &jdk::Jdk) -> Result<&[u8]> {
+        if self.modules_size.get().is_none() {
+            let file = File::open(jdk.root.join("lib/modules"))?;
+            let size = Some(file.metadata()?.len() as usize).filter(|size| (1..MODULES_CAPACITY).contains(size));
+            let size = size.ok_or(std::io::ErrorKind::InvalidData)?;
+            // SAFETY: the range is kept for this file, so a thread that races here maps the same content.
+            unsafe { self.data.overlay(self.data.start(), size.next_multiple_of(PAGE), Access::Read, &file, 0) }?;
+            self.modules_size.get_or_init(|| size);
+        }
+        Ok(&self.data.bytes()[..self.modules_size.get().copied().unwrap_or_default()])
+    }
+
+    /// Where an area starts, or the fixed space if `area` is `None`.
+    pub fn saved_start(&self, area: Option<Area>) -> usize {
+        area.map_or(self.heap_base() + FIXED_SPACE.start, |area| self.start(area))
+    }
+
     /// Maps saved content over the start of an area, or of the fixed space if `area` is `None`.
     pub fn map_saved(&mut self, area: Option<Area>, file: &File, offset: u64, size: usize) -> Result<()> {
         let (mapping, access) = match area {
             Some(Area::Code) => (&self.code, Access::Execute),
             _ => (&self.data, Access::Write),
         };
-        let start = area.map_or(self.heap_base() + FIXED_SPACE.start, |area| self.start(area));
+        let start = self.saved_start(area);
         if area.is_none() {
             self.fixed_size = size;
         }

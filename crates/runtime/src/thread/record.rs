@@ -154,7 +154,7 @@ impl ThreadRecord {
     }
 
     /// A positive 31-bit number.
-    pub(crate) fn next_hash(&self) -> u32 {
+    pub fn next_hash(&self) -> u32 {
         let mut state = self.hash_state.get();
         state ^= state << 13;
         state ^= state >> 7;

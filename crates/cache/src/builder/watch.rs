@@ -1,0 +1,222 @@
+//! Holds the VM of a builder to the rules. Breaking one ends the process, so nothing unforeseen is ever saved.
+
+use super::rules::{self, Rule};
+use crate::guards::{Guard, Identity};
+use crate::journal::{Journal, Origin};
+use crate::restore::Place;
+use crate::switches::{self, Window};
+use runtime::execution::frames::Frames;
+use runtime::{Class, Method, Observer, Raw, Thread, Value, known, vm};
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashSet};
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// How far up the stack the class that a rule names may be.
+const CALLER_DEPTH: usize = 6;
+
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub enum Phase {
+    #[default]
+    Boot,
+    /// What a real run does before any code of the program.
+    BeforeMain,
+    Loading,
+    /// What a real run does when the program asks for it.
+    AfterMain,
+    Closing,
+}
+
+#[derive(Default)]
+struct State {
+    phase: Phase,
+    run_started: Duration,
+    leaves_out_folders: bool,
+    changes_jars: bool,
+    /// The classes that the program defines itself.
+    reserved: HashSet<Vec<u8>>,
+    /// Each file as it was before it was first read.
+    files: BTreeMap<PathBuf, Option<Identity>>,
+    replays: Vec<usize>,
+    resources: i64,
+}
+
+thread_local! {
+    static STATE: RefCell<State> = RefCell::default();
+}
+
+pub struct Watch;
+
+pub fn begin(journal: &Journal) {
+    let reserved =
+        journal.needs.classes.iter().filter(|class| class.origin == Origin::Program).map(|class| class.name.clone());
+    STATE.set(State {
+        run_started: journal.started,
+        leaves_out_folders: journal.has_changed_folder,
+        changes_jars: journal.changes_jars,
+        reserved: reserved.collect(),
+        ..State::default()
+    });
+}
+
+pub fn enter(phase: Phase) {
+    STATE.with_borrow_mut(|state| state.phase = phase);
+}
+
+/// The image's guards and replays.
+pub fn finish() -> Result<(Vec<Guard>, Vec<usize>), String> {
+    let State { files, replays, resources, .. } = STATE.take();
+    let is_open =
+        |entry: &std::fs::DirEntry| std::fs::read_link(entry.path()).is_ok_and(|target| files.contains_key(&target));
+    if resources != 0
+        || std::fs::read_dir("/proc/self/fd").map_err(|error| error.to_string())?.flatten().any(|entry| is_open(&entry))
+    {
+        return Err(format!("files or {resources} blocks of native memory are still in use"));
+    }
+    let guard = |(path, identity): (&PathBuf, &Option<Identity>)| {
+        Guard::new(path, *identity).ok_or_else(|| format!("{} is changing", path.display()))
+    };
+    Ok((files.iter().map(guard).collect::<Result<_, _>>()?, replays))
+}
+
+/// Sees each class that a built-in loader defines.
+pub fn loaded(class: &Class, origin: Origin) {
+    if vm().observer.is_some() {
+        STATE.with_borrow(|state| {
+            if state.reserved.contains(class.name) || origin == Origin::Folder && state.leaves_out_folders {
+                state.refuse(format_args!("{class} is not to be loaded in advance"));
+            }
+        });
+    }
+}
+
+fn is_called_from(thread: &Thread, classes: &[&str]) -> bool {
+    Frames::of(thread)
+        .take(CALLER_DEPTH)
+        .any(|frame| classes.iter().any(|class| frame.method().class().name == class.as_bytes()))
+}
+
+impl State {
+    fn refuse(&self, reason: std::fmt::Arguments) -> ! {
+        let frames = runtime::thread::current().into_iter().flat_map(Frames::of).map(|frame| frame.method());
+        let initializers =
+            frames.filter(|method| method.name() == b"<clinit>").map(|method| format!(", in {}", method.class()));
+        eprintln!("left out: {reason}{}", initializers.collect::<String>());
+        // SAFETY: nothing of this process is wanted any more.
+        unsafe { libc::_exit(if self.phase == Phase::Boot { super::CANNOT_BE_SAVED } else { 1 }) }
+    }
+
+    fn may_read_property(&self, thread: &Thread, name: &[u8]) -> bool {
+        let needed = match self.phase {
+            Phase::Boot | Phase::BeforeMain => Window::BeforeMain,
+            Phase::Loading if !self.changes_jars => Window::Loading,
+            _ => Window::Always,
+        };
+        let is_redone = || {
+            self.phase == Phase::Boot
+                && is_called_from(thread, &["jdk/internal/util/StaticProperty", "jdk/internal/loader/ClassLoaders"])
+        };
+        let is_hole = name == b"java.class.path" || switches::HOLES.iter().any(|(hole, _)| hole.as_bytes() == name);
+        switches::find(name).map_or_else(|| is_hole && is_redone(), |window| window >= needed)
+    }
+
+    /// The argument is a `File`, a string or the address of a C string.
+    fn may_look_at(&mut self, thread: &Thread, argument: Value) -> bool {
+        let path = match thread.raw(argument.object()) {
+            Some(text) if known::string::CLASS.is(text.class()) => text.to_text().into_bytes(),
+            Some(file) => Place::of(file, "path").object().map(Raw::to_text).unwrap_or_default().into_bytes(),
+            // SAFETY: the class library has put a path there.
+            None => unsafe { CStr::from_ptr(argument.bits() as *const _) }.to_bytes().to_vec(),
+        };
+        // SAFETY: the result is a string.
+        let is_utf8 = || unsafe { CStr::from_ptr(libc::nl_langinfo(libc::CODESET)) } == c"UTF-8";
+        let (is_spelled_right, path) = (path.is_ascii() || is_utf8(), Path::new(OsStr::from_bytes(&path)));
+        // The boot looks at the class path that it is not given, and a restored VM replaces the result.
+        if self.phase == Phase::Boot
+            || [&vm().jdk.home, &vm().jdk.root].iter().any(|home| path.parent() == Some(&home.join("lib")))
+                && path.extension() == Some("so".as_ref())
+        {
+            return true;
+        }
+        // One guard on a folder that is missing stands for every class that is missing from it.
+        let guarded = path.ancestors().take_while(|ancestor| !ancestor.exists()).last().unwrap_or(path);
+        let identity =
+            *self.files.entry(guarded.to_owned()).or_insert_with(|| Identity::of(guarded).inspect(Identity::settle));
+        self.phase == Phase::Loading
+            && is_spelled_right
+            && path.is_absolute()
+            && identity.is_none_or(|identity| identity.changed() < self.run_started)
+    }
+}
+
+impl Observer for Watch {
+    fn watches(&self, method: &Method) -> bool {
+        rules::of(method) != Rule::Pure
+    }
+
+    fn entering(&self, thread: &Thread, method: &'static Method, arguments: &[Value]) {
+        let text = |index: usize| {
+            arguments
+                .get(index)
+                .and_then(|value| thread.raw(value.object()))
+                .filter(|text| known::string::CLASS.is(text.class()))
+                .map(Raw::to_mutf8)
+        };
+        STATE.with_borrow_mut(|state| {
+            let is_allowed = match rules::of(method) {
+                Rule::Pure => true,
+                Rule::Forbidden => false,
+                Rule::From(classes) => is_called_from(thread, classes),
+                Rule::Early => state.phase <= Phase::BeforeMain,
+                Rule::Replay => {
+                    state.replays.push(method.address());
+                    true
+                }
+                Rule::File(index) => state.may_look_at(thread, arguments[index]),
+                Rule::Library => {
+                    text(1).is_some_and(|path| rules::LIBRARIES.iter().any(|name| path.ends_with(name.as_bytes())))
+                }
+                rule @ (Rule::Acquire | Rule::Release) => {
+                    state.resources += if rule == Rule::Acquire { 1 } else { -1 };
+                    matches!(state.phase, Phase::Loading | Phase::Closing)
+                }
+                Rule::Properties
+                    if thread.raw(arguments[0].object())
+                        != Place::of_class(known::system::CLASS.loaded(), "props").object() =>
+                {
+                    true
+                }
+                Rule::Properties => {
+                    let is_read = matches!(method.name(), b"get" | b"getProperty" | b"containsKey");
+                    let is_consumed = |name: &[u8]| {
+                        method.name() == b"remove" && state.phase == Phase::Boot && switches::find(name).is_some()
+                    };
+                    text(1).is_some_and(|name| is_read && state.may_read_property(thread, &name) || is_consumed(&name))
+                }
+                Rule::SavedProperty => text(0).is_some_and(|name| switches::find(&name).is_some()),
+                Rule::Initializer => {
+                    let is_own = method.class().is_hidden || rules::may_initialize(method.class());
+                    is_own || state.phase <= Phase::Loading && method.class().module().is_base()
+                }
+            };
+            if !is_allowed {
+                let detail = text(usize::from(!method.is_static())).map(|text| format!(" of {}", runtime::text(&text)));
+                state.refuse(format_args!(
+                    "{}.{}{}",
+                    method.class(),
+                    runtime::text(method.name()),
+                    detail.unwrap_or_default()
+                ));
+            }
+        });
+    }
+
+    fn starting(&self, started: Raw) {
+        let name = started.reference(known::thread::NAME).map(Raw::to_text).unwrap_or_default();
+        if !rules::THREADS.contains(&&*name) {
+            STATE.with_borrow(|state| state.refuse(format_args!("the thread {name}")));
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! What selects an image: the configuration that it has booted with, and the program that it has learned from.
+
+use crate::guards::Identity;
+use crate::switches;
+use options::{Verify, VmOptions};
+use runtime::Settings;
+use serde::{Deserialize, Serialize};
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+
+pub const BUILD: &str = env!("PRONTO_BUILD_ID");
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Key([u8; Self::DIGITS / 2]);
+
+impl Key {
+    pub const DIGITS: usize = 32;
+
+    fn of(value: &impl Serialize) -> Self {
+        let hash = blake3::hash(&postcard::to_allocvec(value).unwrap_or_default());
+        Self(std::array::from_fn(|index| hash.as_bytes()[index]))
+    }
+}
+
+impl std::fmt::Display for Key {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{:032x}", u128::from_be_bytes(self.0))
+    }
+}
+
+/// Everything that a boot depends on, apart from what a restored VM redoes.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Configuration {
+    pub build: String,
+    home: Vec<u8>,
+    root: Vec<u8>,
+    /// The size and date of the JDK's classes, which stay the same when a container's layers are unpacked anew.
+    modules: (u64, i64),
+    runtime_version: String,
+    /// The names that `LC_CTYPE` and `LC_MESSAGES` resolve to.
+    pub locale: [Vec<u8>; 2],
+    properties: Vec<(Vec<u8>, Vec<u8>)>,
+    enable_preview: bool,
+    finalization: bool,
+    reduce_signals: bool,
+    verifies: bool,
+}
+
+fn resolve_locale(category: i32) -> Vec<u8> {
+    // SAFETY: the class library is about to set the whole locale in the same way.
+    let name = unsafe { libc::setlocale(category, c"".as_ptr()) };
+    // SAFETY: a result is a string.
+    if name.is_null() { b"?".to_vec() } else { unsafe { CStr::from_ptr(name) }.to_bytes().to_vec() }
+}
+
+impl Configuration {
+    /// The error is why these settings need a cold boot.
+    pub fn of(Settings { options, jdk, .. }: &Settings) -> Result<Self, &'static str> {
+        let assertions = &options.assertions;
+        let names_jdk = |(name, _): &(Vec<u8>, bool)| {
+            ["java", "jdk", "sun"].iter().any(|top| name.split(|&byte| byte == b'.').next() == Some(top.as_bytes()))
+        };
+        let obstacles = [
+            (!options.share, "-Xshare:off is set"),
+            (!options.agents.is_empty(), "agents watch the boot"),
+            (options.log.class_load || options.log.class_init || options.perf_map, "the boot is being logged"),
+            (options.verify == Verify::All, "the JDK's classes are to be verified"),
+            (
+                assertions.system_default || assertions.classes.iter().chain(&assertions.packages).any(names_jdk),
+                "the JDK's assertions are on",
+            ),
+            (
+                switches::NEED_COLD_BOOT.iter().any(|name| options.property(name.as_bytes()).is_some()),
+                "an option acts during the boot",
+            ),
+        ];
+        if let Some((_, reason)) = obstacles.into_iter().find(|(applies, _)| *applies) {
+            return Err(reason);
+        }
+        let modules = Identity::of(&jdk.root.join("lib/modules")).ok_or("the JDK has no classes")?;
+        let mut properties: Vec<_> =
+            options.properties.iter().filter(|(name, _)| switches::find(name).is_some()).cloned().collect();
+        properties.sort();
+        Ok(Self {
+            build: BUILD.to_owned(),
+            home: jdk.home.clone().into_os_string().into_vec(),
+            root: jdk.root.clone().into_os_string().into_vec(),
+            modules: (modules.size, modules.modified.0),
+            runtime_version: jdk.runtime_version.clone(),
+            locale: [libc::LC_CTYPE, libc::LC_MESSAGES].map(resolve_locale),
+            properties,
+            enable_preview: options.enable_preview,
+            finalization: options.finalization,
+            reduce_signals: options.reduce_signals,
+            verifies: options.verify != Verify::None,
+        })
+    }
+
+    /// That of the general image.
+    pub fn key(&self) -> Key {
+        Key::of(self)
+    }
+
+    pub fn jdk(&self) -> Option<jdk::Jdk> {
+        let found = jdk::Jdk::at(Path::new(OsStr::from_bytes(&self.root))).ok()?;
+        Some(jdk::Jdk { home: OsStr::from_bytes(&self.home).into(), ..found })
+    }
+
+    pub fn options(&self) -> VmOptions {
+        VmOptions {
+            properties: self.properties.clone(),
+            enable_preview: self.enable_preview,
+            finalization: self.finalization,
+            reduce_signals: self.reduce_signals,
+            verify: if self.verifies { Verify::Remote } else { Verify::None },
+            ..VmOptions::default()
+        }
+    }
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Program {
+    /// The main class, module or jar. Its arguments are left out.
+    pub main: Vec<u8>,
+    /// With absolute entries.
+    pub class_path: Vec<u8>,
+}
+
+impl Program {
+    pub fn of(options: &VmOptions) -> Self {
+        let command = options.property(b"sun.java.command").unwrap_or_default();
+        let given = options
+            .property(b"java.class.path")
+            .map_or_else(|| std::env::var_os("CLASSPATH").unwrap_or_default().into_vec(), <[u8]>::to_vec);
+        let folder = options
+            .property(b"user.dir")
+            .map_or_else(|| std::env::current_dir().unwrap_or_default(), |folder| OsStr::from_bytes(folder).into());
+        let entries = given
+            .split(|&byte| byte == b':')
+            .map(|entry| folder.join(OsStr::from_bytes(entry)).into_os_string().into_vec());
+        // An empty class path is the working folder, except for a module; and a colon in that folder's name would split it.
+        let has_path = !(given.is_empty() && options.property(b"jdk.module.main").is_some()
+            || folder.as_os_str().as_bytes().contains(&b':'));
+        Self {
+            main: command.split(|&byte| byte == b' ').next().unwrap_or_default().to_vec(),
+            class_path: if has_path { entries.collect::<Vec<_>>().join(&b':') } else { Vec::new() },
+        }
+    }
+
+    /// An image without classes from the class path serves the program wherever it runs.
+    pub fn key(&self, general: Key, with_class_path: bool) -> Key {
+        Key::of(&(general, &self.main, with_class_path.then_some(&self.class_path)))
+    }
+}

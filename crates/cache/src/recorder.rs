@@ -1,0 +1,201 @@
+//! Notes what a run does that an image could have spared it, and hands that to the helper.
+
+use crate::folder::Sort;
+use crate::journal::{ClassEntry, Journal, Needs, Origin};
+use crate::{START, Start, builder, commands, switches, trace};
+use classfile::{Constant, Opcode};
+use runtime::class::State;
+use runtime::linking::{pool, slots};
+use runtime::locks::{Mutex, Rank};
+use runtime::metadata::Area;
+use runtime::{Class, Method, Result, Thread, globals, known, vm};
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// A run that has compiled less than this has nothing worth a new image.
+const LEAST_NEW_CODE: usize = 8 << 10;
+
+/// The addresses of the classes that the built-in loaders have defined and initialized in this process.
+struct Events {
+    defined: Vec<(usize, Origin)>,
+    /// With whether no code of the program had run yet.
+    initialized: Vec<(usize, bool)>,
+}
+
+static EVENTS: Mutex<Events> = Mutex::new(Rank::Leaf, Events { defined: Vec::new(), initialized: Vec::new() });
+static HAS_PROGRAM_RUN: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn is_cacheable(class: &Class) -> bool {
+    class.loader.is_builtin && !class.is_hidden && !class.is_array() && !class.is_primitive()
+}
+
+/// `source` is where the class's loader says that it is from.
+pub fn defined(class: &'static Class, source: &[u8]) {
+    if is_cacheable(class) {
+        let origin = match source {
+            _ if source.starts_with(b"jrt:/") => {
+                if class.loader.is_boot() {
+                    Origin::Boot
+                } else {
+                    Origin::Jdk
+                }
+            }
+            _ if class.loader.is_privileged || !source.starts_with(b"file:") => Origin::Program,
+            [.., b'/'] => Origin::Folder,
+            _ => Origin::Jar,
+        };
+        builder::loaded(class, origin);
+        EVENTS.lock().defined.push((class.address(), origin));
+    }
+}
+
+pub fn initializing(class: &'static Class) {
+    if !class.loader.is_boot() {
+        HAS_PROGRAM_RUN.store(true, Relaxed);
+    }
+    if is_cacheable(class) && globals().has_booted.load(Relaxed) {
+        EVENTS.lock().initialized.push((class.address(), !HAS_PROGRAM_RUN.load(Relaxed)));
+    }
+}
+
+pub(crate) fn called_methods() -> impl Iterator<Item = &'static Method> {
+    let classes = globals().permanent.target().classes().filter(|class| is_cacheable(class));
+    classes.flat_map(|class| class.methods).filter(|method| method.is_open())
+}
+
+/// Collects the needs of a run, and numbers the classes in them.
+#[derive(Default)]
+struct Survey {
+    needs: Needs,
+    numbers: HashMap<usize, u32>,
+}
+
+impl Survey {
+    /// Without an origin, the class has come from the image.
+    fn number(&mut self, class: &Class, origin: Option<Origin>) -> u32 {
+        *self.numbers.entry(class.address()).or_insert_with(|| {
+            let number = self.needs.classes.len() as u32;
+            // A class-path class in an image is among those already learned, which keep their origin.
+            let restored = if class.loader.is_boot() {
+                Origin::Boot
+            } else if class.module().name.is_some() {
+                Origin::Jdk
+            } else {
+                Origin::Jar
+            };
+            self.needs.classes.push(ClassEntry {
+                name: class.name.to_vec(),
+                origin: origin.unwrap_or(restored),
+                is_linked: class.state() != State::Loaded,
+            });
+            number
+        })
+    }
+
+    /// A class that the image has supplied, and that was perhaps initialized there.
+    fn touch(&mut self, class: &Class) -> u32 {
+        let (count, number) = (self.numbers.len(), self.number(class, None));
+        if self.numbers.len() > count && class.is_initialized() {
+            self.needs.initializations.push((number, false));
+        }
+        number
+    }
+
+    fn add_method(&mut self, method: &'static Method) {
+        let (class, number) = (method.class(), self.touch(method.class()));
+        self.needs.methods.push((number, method.index));
+        let Some(linkage) = method.linkage() else { return };
+        for (slot, key) in linkage
+            .info
+            .keys
+            .iter()
+            .enumerate()
+            .filter(|&(slot, key)| key.opcode != Opcode::Newarray && slots::is_resolved(linkage, slot))
+        {
+            let named = match class.pool().get(key.index) {
+                _ if key.opcode == Opcode::Nop && slots::is_resolved(linkage, slot - 1) => {
+                    self.needs.sites.push((number, method.index, key.index));
+                    continue;
+                }
+                Some(Constant::Member { class, .. }) => class,
+                Some(Constant::Class(_)) => key.index,
+                _ => continue,
+            };
+            // SAFETY: that entry is a class.
+            let used = pool::cached(class, named).and_then(|address| unsafe { Class::at(address) });
+            used.map(Class::element).filter(|used| is_cacheable(used)).map(|used| self.touch(used));
+        }
+    }
+
+    fn of_run() -> Needs {
+        let (mut survey, mut methods) = (Self::default(), called_methods().collect::<Vec<_>>());
+        let events = std::mem::replace(&mut *EVENTS.lock(), Events { defined: Vec::new(), initialized: Vec::new() });
+        // SAFETY: the built-in loaders' classes are never unloaded.
+        let class = |address: usize| unsafe { &*(address as *const Class) };
+        events.defined.iter().for_each(|&(address, origin)| _ = survey.number(class(address), Some(origin)));
+        for (address, is_early) in events.initialized {
+            let number = survey.number(class(address), None);
+            survey.needs.initializations.push((number, is_early));
+        }
+        methods.sort_by_key(|method| method.linkage().map(|linkage| linkage.head.code));
+        methods.into_iter().for_each(|method| survey.add_method(method));
+        survey.needs
+    }
+}
+
+fn changes_jars(thread: &mut Thread) -> Result<bool> {
+    for name in switches::FOR_JARS {
+        let (name_object, descriptor) = (thread.new_string(name)?, "(Ljava/lang/String;)Ljava/lang/String;");
+        let now = thread
+            .call_static(known::system::CLASS.loaded(), "getProperty", descriptor, &[name_object.into()])?
+            .object();
+        if now.map(|now| now.raw(thread).to_mutf8()).as_deref() != vm().options.property(name.as_bytes()) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// Leaves a journal if this run has needed more than its image knew.
+pub fn learn(thread: &mut Thread) {
+    static HAS_LEARNED: AtomicBool = AtomicBool::new(false);
+    let Some(start) = START.get().filter(|_| !HAS_LEARNED.swap(true, Relaxed)) else { return };
+    let own_image = start.restored.as_ref().filter(|header| !header.is_general);
+    let has_news = own_image.is_none_or(|header| {
+        vm().metadata.size(Area::Code) > header.code_size() + LEAST_NEW_CODE
+            && called_methods().count() > header.known_methods + header.known_methods / 100
+    });
+    if has_news && let Err(error) = leave_journal(thread, start, own_image.is_none()) {
+        trace(&vm().options, format_args!("no journal is left: {error}"));
+    }
+}
+
+fn leave_journal(thread: &mut Thread, start: &Start, is_complete: bool) -> std::io::Result<()> {
+    let (folder, is_filling) = (&start.folder, commands::is_filling());
+    folder.create(is_filling)?;
+    let origins: Vec<_> = EVENTS.lock().defined.iter().map(|&(_, origin)| origin).collect();
+    let uses_class_path = origins.contains(&Origin::Jar) || origins.contains(&Origin::Folder);
+    let key = match &start.restored {
+        Some(header) if !is_complete && !uses_class_path => header.key,
+        _ => start.program.key(start.configuration.key(), uses_class_path),
+    };
+    // Many programs in class folders run only once, as tests do, so these get an image from their second run.
+    let seen = folder.path(key, Sort::Seen);
+    if start.restored.is_some() && is_complete && origins.contains(&Origin::Folder) && !is_filling && !seen.exists() {
+        return std::fs::write(seen, []);
+    } else if builder::has_failed(folder, start.configuration.key()) {
+        return Err(std::io::Error::other("this configuration cannot be saved"));
+    }
+    let journal = Journal {
+        configuration: start.configuration.clone(),
+        program: start.program.clone(),
+        started: vm().started_at,
+        is_complete,
+        has_changed_folder: start.has_changed_folder,
+        needs: Survey::of_run(),
+        changes_jars: changes_jars(thread).map_err(|_| thread.take_exception()).unwrap_or(true),
+    };
+    journal.write(folder, key, Sort::Pending)?;
+    trace(&vm().options, format_args!("left a journal for {key}"));
+    if is_filling { Ok(()) } else { commands::start_helper(folder) }
+}
