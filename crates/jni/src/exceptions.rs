@@ -33,6 +33,11 @@ pub(crate) fn exception_occurred<'s>(thread: &mut Thread<'s>) -> Option<Local<'s
 
 #[jvm_entry]
 pub(crate) fn exception_describe(thread: &mut Thread) {
+describe(thread);
+}
+
+/// Prints the pending exception, and clears it.
+pub fn describe(thread: &mut Thread) {
     if let Some(exception) = thread.take_exception() {
         eprint!("Exception in thread \"{}\" ", thread.name());
         _ = thread.call_method(exception, "printStackTrace", "()V", &[]);

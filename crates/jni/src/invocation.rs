@@ -28,7 +28,7 @@ struct Attachment {
 }
 
 static JAVA_VM: &Functions =
-    &Functions { reserved: [0; 3], destroy, attach: attach::<false>, detach, get_env, attach_daemon: attach::<true> };
+    &Functions { reserved: [0; 3], destroy, attach: attach::<false>, detach: detach_current, get_env, attach_daemon: attach::<true> };
 static IS_DESTROYED: AtomicBool = AtomicBool::new(false);
 
 /// The `JavaVM *`.
@@ -71,6 +71,13 @@ pub unsafe fn attach_current(
     }
 }
 
+/// Attaches one of the VM's own threads, as a daemon in the system group.
+pub fn attach_service(name: &str) -> Option<&'static thread::ThreadRecord> {
+let group = runtime::globals().system_group.target().as_ptr() as Handle;
+// SAFETY: the collector keeps the cell current, as it does a global reference.
+unsafe { attach_current(Some(name.as_bytes()), group, true) }
+}
+
 unsafe extern "C" fn attach<const IS_DAEMON: bool>(_: usize, env: *mut Env, arguments: *const Attachment) -> i32 {
     // SAFETY: the caller passes a place for the result, and null or valid arguments.
     unsafe {
@@ -84,7 +91,8 @@ unsafe extern "C" fn attach<const IS_DAEMON: bool>(_: usize, env: *mut Env, argu
     }
 }
 
-unsafe extern "C" fn detach() -> i32 {
+/// Ends the calling thread as Java sees it, unless it is inside a Java method.
+pub extern "C" fn detach_current() -> i32 {
     match thread::current() {
         _ if is_destroyed() => return ERROR,
         Some(record) if lifecycle::has_java_frames(record) => return ERROR,
@@ -117,8 +125,7 @@ unsafe extern "C" fn destroy() -> i32 {
             runtime::vm().services.before_exit(thread);
             IS_DESTROYED.store(true, SeqCst);
             // The daemon threads stay stopped for good.
-            let threads = safepoint::lock_threads(thread);
-            std::mem::forget(safepoint::stop_world(thread, threads));
+            std::mem::forget(safepoint::stop(thread));
         });
     }
     OK

@@ -7,7 +7,7 @@ mod arrays;
 pub mod buffers;
 mod calls;
 mod classes;
-mod exceptions;
+pub mod exceptions;
 mod fields;
 pub mod invocation;
 mod references;

@@ -14,15 +14,18 @@ macro_rules! bindings {
 }
 
 pub mod c_support;
+mod foreign;
 mod invoke;
 mod lang;
+pub mod management;
+mod old_verifier;
 pub mod misc;
 mod reflect;
 mod unbuilt;
 
 pub use lang::class_loader::JVM_FindClassFromBootLoader;
 
-use runtime::{Local, Method, Raw, Result, Thread};
+use runtime::{Field, Local, Method, Raw, Result, Thread, Value};
 
 /// The function of a boot class's native method, if the VM provides it.
 pub fn find(method: &Method) -> Option<usize> {
@@ -33,6 +36,9 @@ pub fn find(method: &Method) -> Option<usize> {
         misc::unsafe_access::find,
         misc::unsafe_memory::find,
         misc::buffers::find,
+misc::vm::find,
+foreign::downcall::find,
+foreign::upcall::find,
     ];
     tables.iter().find_map(|table| table(method.class().name, method.name()))
 }
@@ -61,4 +67,35 @@ fn string_array<'s>(thread: &mut Thread<'s>, texts: &[impl AsRef<[u8]>]) -> Resu
 /// The texts in an array of strings, dotted names in their internal form.
 fn internal_names(array: Raw) -> Vec<Vec<u8>> {
     array.references().flatten().map(Raw::to_internal_name).collect()
+}
+
+/// Reaches the fields of the JDK's objects by name, where that is too rare to need a known class.
+trait NamedFields<'t> {
+    fn bits_of(self, name: &str) -> u64;
+    fn object_in(self, name: &str) -> Option<Raw<'t>>;
+    fn assign(self, thread: &Thread, name: &str, value: Value);
+}
+
+fn named_field(object: Raw, name: &str) -> &'static Field {
+    let found = object.class().lineage().find_map(|class| class.field_named(name.as_bytes()));
+    found.unwrap_or_else(|| panic!("this JDK's {} has no `{name}`", object.class()))
+}
+
+impl<'t> NamedFields<'t> for Raw<'t> {
+    fn bits_of(self, name: &str) -> u64 {
+        let field = named_field(self, name);
+        self.read_bits(field.offset as usize, field.kind)
+    }
+
+    fn object_in(self, name: &str) -> Option<Self> {
+        self.read_reference(named_field(self, name).offset as usize)
+    }
+
+    fn assign(self, thread: &Thread, name: &str, value: Value) {
+        let field = named_field(self, name);
+        match value {
+            Value::Bits(bits) => self.write_bits(field.offset as usize, field.kind, bits),
+            Value::Object(object) => self.write_reference(field.offset as usize, thread.raw(object)),
+        }
+    }
 }

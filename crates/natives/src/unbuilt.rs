@@ -12,17 +12,13 @@ macro_rules! unbuilt {
     )*};
 }
 
+// These write HotSpot's class-data archives.
+unbuilt!(JVM_DumpClassListToFile JVM_DumpDynamicArchive);
+
+// Only the libraries of JDK 17 import these.
 unbuilt! {
-    JVM_CreateThreadSnapshot JVM_DumpClassListToFile JVM_DumpDynamicArchive JVM_FindClassFromClass JVM_GetCPClassNameUTF
-    JVM_GetCPFieldClassNameUTF JVM_GetCPFieldModifiers JVM_GetCPFieldSignatureUTF JVM_GetCPMethodClassNameUTF
-    JVM_GetCPMethodModifiers JVM_GetCPMethodNameUTF JVM_GetCPMethodSignatureUTF JVM_GetClassCPEntriesCount
-    JVM_GetClassCPTypes JVM_GetClassContext JVM_GetClassFieldsCount JVM_GetClassMethodsCount JVM_GetClassModifiers
-    JVM_GetClassNameUTF JVM_GetClassSigners JVM_GetFieldIxModifiers JVM_GetInheritedAccessControlContext
-    JVM_GetManagement JVM_GetMethodIxArgsSize JVM_GetMethodIxByteCode JVM_GetMethodIxByteCodeLength
-    JVM_GetMethodIxExceptionIndexes JVM_GetMethodIxExceptionTableEntry JVM_GetMethodIxExceptionTableLength
-    JVM_GetMethodIxExceptionsCount JVM_GetMethodIxLocalsCount JVM_GetMethodIxMaxStack JVM_GetMethodIxModifiers
-    JVM_GetMethodIxNameUTF JVM_GetMethodIxSignatureUTF JVM_GetProtectionDomain JVM_GetStackAccessControlContext
-    JVM_IsArrayClass JVM_IsCDSDumpingEnabled JVM_IsConstructorIx JVM_IsDumpingClassList JVM_IsInterface
-    JVM_IsPrimitiveClass JVM_IsSameClassPackage JVM_IsSharingEnabled JVM_IsVMGeneratedMethodIx JVM_ReleaseUTF
-    JVM_ResumeThread JVM_SetClassSigners JVM_Sleep JVM_StopThread JVM_SupportsCX8 JVM_SuspendThread
+    JVM_GetClassContext JVM_GetClassModifiers JVM_GetClassSigners JVM_GetInheritedAccessControlContext
+    JVM_GetProtectionDomain JVM_GetStackAccessControlContext JVM_IsArrayClass JVM_IsCDSDumpingEnabled
+    JVM_IsDumpingClassList JVM_IsPrimitiveClass JVM_IsSharingEnabled JVM_ResumeThread JVM_SetClassSigners JVM_Sleep
+    JVM_StopThread JVM_SupportsCX8 JVM_SuspendThread
 }

@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use support::{PRONTO, command, outcome};
 
-/// The internal packages that programs may use.
-const EXPORTS: [&str; 2] =
-    ["--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED", "--add-exports=java.base/jdk.internal.vm=ALL-UNNAMED"];
+/// The internal packages and incubating modules that programs may use.
+const EXPORTS: [&str; 3] = ["--add-modules=jdk.incubator.vector","--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED", "--add-exports=java.base/jdk.internal.vm=ALL-UNNAMED"];
 
 struct Program {
     name: String,

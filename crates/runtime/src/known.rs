@@ -234,7 +234,7 @@ known_classes! {
         NAME: Reference = "name",
         TYPE: Reference = "type",
         BCI: i32 = "bci",
-        SCOPE: Reference = "contScope",
+        
     }
     reference = "java/lang/ref/Reference" {
         REFERENT: Reference = "referent",
@@ -324,6 +324,12 @@ known_classes! {
     }
     call_site = "java/lang/invoke/CallSite" {
         TARGET: Reference = "target",
+    }
+    native_entry = "jdk/internal/foreign/abi/NativeEntryPoint" {
+        STUB: usize = "downcallStubAddress",
+    }
+    synchronizer = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
+        OWNER: Reference = "exclusiveOwnerThread",
     }
     buffer = "java/nio/Buffer" {
         ADDRESS: usize = "address",

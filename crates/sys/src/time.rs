@@ -17,3 +17,21 @@ pub fn monotonic() -> Duration {
 pub fn since_epoch() -> Duration {
     read(libc::CLOCK_REALTIME)
 }
+
+/// The processor time of one of this process's threads, given the kernel's id for it.
+pub fn of_thread(id: i32, user_only: bool) -> Duration {
+    // Linux derives a thread's clocks from its id.
+    read(!id << 3 | if user_only { 5 } else { 6 })
+}
+
+/// The date and time in the local zone, to the second.
+pub fn local_now() -> String {
+    let (now, mut text) = (since_epoch().as_secs() as libc::time_t, [0u8; 32]);
+    // SAFETY: `tm` is plain data, and the buffer has the stated length.
+    let length = unsafe {
+        let mut parts = std::mem::zeroed();
+        libc::localtime_r(&now, &mut parts);
+        libc::strftime(text.as_mut_ptr().cast(), text.len(), c"%F %T".as_ptr(), &parts)
+    };
+    String::from_utf8_lossy(&text[..length]).into_owned()
+}

@@ -7,6 +7,7 @@ mod branches;
 mod buffer;
 mod calls;
 mod floats;
+pub mod foreign;
 mod frames;
 mod heap_access;
 mod intrinsics;

@@ -1,5 +1,6 @@
 //! Finds and defines classes for `ClassLoader`, `Class.forName` and `Lookup`.
 
+use crate::NamedFields;
 use classfile::Kind;
 use entry_macro::jvm_entry;
 use runtime::loading::define::{Bytes, Hidden, Request, define};
@@ -102,17 +103,16 @@ fn JVM_DesiredAssertionStatus(_: &mut Thread, _: usize, class: &'static Class) -
 fn JVM_AssertionStatusDirectives<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
     let assertions = &vm().options.assertions;
     let directives = thread.new_object("java/lang/AssertionStatusDirectives", "()V", &[])?;
-    let class = directives.class(thread);
-    let offset = |name: &str| class.field_named(name.as_bytes()).expect("the JDK has this field").offset as usize;
+    
     for (names_field, flags_field, list) in
         [("classes", "classEnabled", &assertions.classes), ("packages", "packageEnabled", &assertions.packages)]
     {
         let names = crate::string_array(thread, &list.iter().map(|(name, _)| name).collect::<Vec<_>>())?;
         let flags = thread.new_array(Class::primitive(Kind::Boolean).array_class(), list.len())?;
         flags.raw(thread).set_elements(0, &list.iter().map(|&(_, enabled)| u8::from(enabled)).collect::<Vec<_>>());
-        directives.raw(thread).write_reference(offset(names_field), Some(names.raw(thread)));
-        directives.raw(thread).write_reference(offset(flags_field), Some(flags.raw(thread)));
-    }
-    directives.raw(thread).write(offset("deflt"), u8::from(assertions.user_default));
+        directives.raw(thread).assign(thread, names_field, names.into());
+directives.raw(thread).assign(thread, flags_field, flags.into());
+}
+directives.raw(thread).assign(thread, "deflt", assertions.user_default.into());
     Ok(directives)
 }

@@ -4,7 +4,8 @@ use crate::invoke::{CALLER_SENSITIVE, HIDDEN};
 use entry_macro::jvm_entry;
 use runtime::class::MethodFlags;
 use runtime::execution::backtrace::{self, Entry};
-use runtime::execution::frames::Frames;
+use runtime::execution::frames::{Frame, Frames};
+use runtime::thread::continuation;
 use runtime::known::{self, class_frame, resolved_method, stack_frame};
 use runtime::objects::reflection::METHOD_MODIFIERS;
 use runtime::thread::doorway::Handle;
@@ -15,7 +16,38 @@ const SHOW_HIDDEN: i32 = 0x20;
 const LIVE_FRAMES: i32 = 0x100;
 
 /// The rest of a walk. Java code holds its address while `JVM_CallStackWalk` runs.
-type Walk<'a> = &'a mut dyn Iterator<Item = Entry>;
+struct Walk {
+entries: Box<dyn Iterator<Item = Entry>>,
+mode: i32,
+}
+
+fn shown(frames: impl Iterator<Item = Frame<'_>>, mode: i32) -> impl Iterator<Item = Entry> {
+let shown = frames.filter(move |frame| mode & SHOW_HIDDEN != 0 || !backtrace::is_hidden(frame.method()));
+shown.map(|frame| Entry::new(frame.method(), frame.bci()))
+}
+
+impl Walk {
+/// The class library keeps the continuation from running, and so its classes from being unloaded.
+fn of_continuation(continuation: Raw, mode: i32) -> Self {
+// The newest frame is that of the native method that has yielded.
+let frames = continuation::frames_of(continuation).into_iter().flatten();
+let entries: Vec<_> = shown(frames.skip_while(|frame| frame.method().name() == b"doYield"), mode).collect();
+Self { entries: Box::new(entries.into_iter()), mode }
+}
+
+/// Goes down to the entry of the continuation of this scope, or else through the whole stack.
+///
+/// # Safety
+/// The walk ends before the native method on top returns.
+unsafe fn of_thread(thread: &Thread, scope: Option<Raw>, skipped: usize, mode: i32) -> Self {
+let mut mounted = std::iter::successors(thread.continuation(), |inner| inner.reference(known::continuation::PARENT));
+let mut inner = mounted.position(|it| it.reference(known::continuation::SCOPE) == scope).unwrap_or(usize::MAX);
+let is_inside = move |frame: &Frame| !frame.enters_continuation() || inner.checked_sub(1).map(|rest| inner = rest).is_some();
+// SAFETY: as the caller promises.
+let frames = unsafe { Frames::of(thread).detach() }.take_while(is_inside);
+Self { entries: Box::new(shown(frames.skip_while(|frame| is_walker(frame.method())).skip(skipped), mode)), mode }
+}
+}
 
 fn is_walker(method: &Method) -> bool {
     let is_own = |class: &Class| {
@@ -30,21 +62,21 @@ fn JVM_CallStackWalk<'s>(
     walker: Local<'s>,
     mode: i32,
     skipped: i32,
-    _: Handle,
+scope: Option<Local<'s>>,
     continuation: Option<Local<'s>>,
     end: i32,
     start: i32,
     buffer: Local<'s>,
 ) -> Result<Option<Local<'s>>> {
-    if mode & LIVE_FRAMES != 0 || continuation.is_some() {
-        return Err(thread.throw_unsupported("the JDK's internal walks of live frames and of continuations"));
-    }
-    // SAFETY: the frames below this call stay until it returns.
-    let frames = unsafe { Frames::of(thread).detach() }.take_while(|&frame| !backtrace::is_carrier_frame(frame));
-    let frames = frames.skip_while(|frame| is_walker(frame.method())).skip(skipped as usize);
-    let shown = frames.filter(|frame| mode & SHOW_HIDDEN != 0 || !backtrace::is_hidden(frame.method()));
-    let mut walk: Walk = &mut shown.map(|frame| Entry::new(frame.method(), frame.bci()));
-    let count = fill(thread, walk, mode, buffer, start..end)?;
+    if mode & LIVE_FRAMES != 0 {
+return Err(thread.throw_unsupported("the JDK's internal walks of locals and operands"));
+}
+let mut walk = match thread.raw(continuation) {
+Some(continuation) => Walk::of_continuation(continuation, mode),
+// SAFETY: the walk is dropped when this call returns.
+None => unsafe { Walk::of_thread(thread, thread.raw(scope), skipped as usize, mode) },
+};
+let count = fill(thread, &mut walk, buffer, start..end)?;
     let arguments = [(&raw mut walk as i64).into(), skipped.into(), count.into(), start.into(), (start + count).into()];
     thread.call_method(walker, "doStackWalk", "(JIIII)Ljava/lang/Object;", &arguments).map(|result| result.object())
 }
@@ -53,26 +85,28 @@ fn JVM_CallStackWalk<'s>(
 fn JVM_MoreStackWalk<'s>(
     thread: &mut Thread,
     _: Handle,
-    mode: i32,
-    walk: usize,
+_: i32,
+walk: usize,
     _: i32,
     end: i32,
     start: i32,
     buffer: Local<'s>,
 ) -> Result<i32> {
     // SAFETY: the class library passes the address only to the thread that is inside `JVM_CallStackWalk`.
-    fill(thread, unsafe { *(walk as *mut Walk) }, mode, buffer, start..end)
+    fill(thread, unsafe { &mut *(walk as *mut Walk) }, buffer, start..end)
 }
 
 #[jvm_entry]
-fn JVM_SetStackWalkContinuation(thread: &mut Thread) -> Result<()> {
-    Err(thread.throw_unsupported("the JDK's internal walks of continuations"))
+fn JVM_SetStackWalkContinuation<'s>(thread: &mut Thread, _: Handle, walk: usize, _: Handle, continuation: Local<'s>) {
+// SAFETY: as for `JVM_MoreStackWalk`.
+let walk = unsafe { &mut *(walk as *mut Walk) };
+*walk = Walk::of_continuation(continuation.raw(thread), walk.mode);
 }
 
 /// Describes the next frames in a range of the buffer, and returns how many there were.
-fn fill(thread: &mut Thread, walk: Walk, mode: i32, buffer: Local, range: std::ops::Range<i32>) -> Result<i32> {
-    let mut count = 0;
-    for (index, entry) in range.zip(walk) {
+fn fill(thread: &mut Thread, walk: &mut Walk, buffer: Local, range: std::ops::Range<i32>) -> Result<i32> {
+let (mut count, mode) = (0, walk.mode);
+for (index, entry) in range.zip(&mut walk.entries) {
         let method = entry.method();
         let member = if mode & CLASS_INFO_ONLY == 0 {
             thread.new_known(resolved_method::CLASS)?

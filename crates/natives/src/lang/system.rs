@@ -2,7 +2,7 @@
 
 use entry_macro::jvm_entry;
 use heap::Collection;
-use runtime::objects::{arrays, collection};
+use runtime::objects::{arrays, collection, statistics};
 use runtime::thread::doorway::{Env, Handle};
 use runtime::{Local, OrThrow, Result, Thread, vm};
 
@@ -40,7 +40,9 @@ extern "C" fn JVM_GetNanoTimeAdjustment(_: Env, _: Handle, second: i64) -> i64 {
 #[jvm_entry(no_env)]
 fn JVM_GC(thread: &mut Thread) {
     if !vm().options.disable_explicit_gc {
-        collection::collect(thread, Collection::Full);
+        statistics::IS_EXPLICIT.set(true);
+collection::collect(thread, Collection::Full);
+statistics::IS_EXPLICIT.set(false);
     }
 }
 

@@ -6,4 +6,4 @@ pub mod properties;
 pub mod signal;
 pub(crate) mod unsafe_access;
 pub(crate) mod unsafe_memory;
-mod vm;
+pub(crate) mod vm;

@@ -1,8 +1,8 @@
 //! `Signal`: hands the process's signals to Java handlers, and prints the threads on `SIGQUIT`.
 
-use runtime::execution::backtrace;
+
 use runtime::thread::doorway::enter_unscoped;
-use runtime::{Result, Thread, globals, known, vm};
+use runtime::{Result, Thread, globals, vm};
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
@@ -38,11 +38,9 @@ fn dispatch_forever() {
                 while !globals().has_booted.load(SeqCst) {
                     std::thread::yield_now();
                 }
-                // SAFETY: no group is passed, and the record is this thread's.
-                unsafe {
-                    let Some(record) = jni::invocation::attach_current(Some(b"Signal Dispatcher"), 0, true) else {
-                        return;
-                    };
+                let Some(record) = jni::invocation::attach_service("Signal Dispatcher") else { return };
+// SAFETY: the record is this thread's.
+unsafe {
                     enter_unscoped(record, |thread| {
                         thread.scope(|thread| dispatch(thread, signal).map_err(|_| thread.take_exception()).is_ok())
                     });
@@ -54,24 +52,15 @@ fn dispatch_forever() {
 
 fn dispatch(thread: &mut Thread, signal: i32) -> Result<()> {
     if signal == libc::SIGQUIT {
-        print_threads(thread);
-        return Ok(());
+        let dump = crate::management::thread_dump::describe(thread, false);
+vm().services.print(&dump);
+return Ok(());
     }
     let class = thread.boot_class("jdk/internal/misc/Signal")?;
     thread.call_static(class, "dispatch", "(I)V", &[signal.into()]).map(drop)
 }
 
-fn print_threads(thread: &mut Thread) {
-    let objects = thread.all_threads();
-    let mut dump = format!("Full thread dump Pronto 64-Bit Server VM ({}):\n", vm().jdk.runtime_version);
-    for (object, trace) in objects.iter().zip(backtrace::traces_of_threads(thread, &objects)) {
-        let object = object.raw(thread);
-        let name = object.reference(known::thread::NAME).map(|name| name.to_text()).unwrap_or_default();
-        dump += &format!("\n\"{name}\" #{}\n", object.get(known::thread::ID));
-        dump.extend(trace.iter().flatten().map(|entry| format!("\tat {entry}\n")));
-    }
-    vm().services.print(&(dump + "\n"));
-}
+
 
 fn install(signal: i32, handler: usize) -> usize {
     static DISPATCHER: Once = Once::new();

@@ -105,8 +105,7 @@ fn copy_swapped<'s>(
 #[jvm_entry]
 fn close_scope<'s>(thread: &mut Thread, _: Handle, session: Local<'s>) {
     loop {
-        let threads = safepoint::lock_threads(thread);
-        let world = safepoint::stop_world(thread, threads);
+        let world = safepoint::stop(thread);
         let mut accesses = world
             .threads()
             .iter()

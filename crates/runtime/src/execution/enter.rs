@@ -1,7 +1,7 @@
 //! Completes a call that has not reached its callee's body: it links the call, compiles the callee, or stops for a
 //! safepoint or a stack overflow.
 
-use super::exception;
+
 use super::helpers::{Outcome, caller};
 use crate::class::{MethodFlags, Signature, most_specific};
 use crate::linking::{handles, slots};
@@ -53,7 +53,9 @@ pub(super) unsafe fn enter_method(thread: &mut Thread, slow: *mut SlowFrame) -> 
             _ => slots::link_call(thread, linkage, site.slot.into(), &mut arguments)?,
         };
     }
-    let address = prepare(thread, method, &arguments, slow as usize + size_of::<SlowFrame>() - abi::WORD)?;
+    let Some(address) = prepare(thread, method, &arguments, slow as usize + size_of::<SlowFrame>() - abi::WORD)? else {
+return crate::thread::reserved_stack::overflow(thread, method, &arguments);
+};
     // SAFETY: the stub restores the registers from the slow frame.
     unsafe {
         arguments.iter().enumerate().for_each(|(index, argument)| *place(thread, slow, index) = argument.word(thread));
@@ -62,10 +64,10 @@ pub(super) unsafe fn enter_method(thread: &mut Thread, slow: *mut SlowFrame) -> 
     Ok(Outcome::Proceed(address as u64))
 }
 
-/// Returns the address at which `method` can be entered with this stack pointer.
-fn prepare(thread: &mut Thread, method: &'static Method, arguments: &[Value], stack_pointer: usize) -> Result<usize> {
+/// Returns the address at which `method` can be entered with this stack pointer, unless the stack is full.
+fn prepare(thread: &mut Thread, method: &'static Method, arguments: &[Value], stack_pointer: usize) -> Result<Option<usize>> {
     if method.is(MethodFlags::LINKER) {
-        return Ok(thread.head.code_base + method.head.entry.load(Acquire) as usize);
+        return Ok(Some(thread.head.code_base + method.head.entry.load(Acquire) as usize));
     } else if method.has(access::ABSTRACT) || method.is(MethodFlags::CONFLICT) {
         let receiver = arguments.first().and_then(|receiver| receiver.object());
         return Err(no_body(receiver.map_or(method.class(), |receiver| receiver.class(thread)), method))
@@ -77,7 +79,7 @@ fn prepare(thread: &mut Thread, method: &'static Method, arguments: &[Value], st
     let linkage = method.compile().or_throw(thread)?;
     let size = linkage.info.frame_size as usize;
     if !thread.has_stack(stack_pointer - if size > SMALL_FRAME { size } else { 0 }) {
-        return Err(exception::stack_overflow(thread));
+        return Ok(None);
     }
     if let Some(observer) = vm().observer.filter(|observer| observer.watches(method)) {
         observer.entering(thread, method, arguments);
@@ -87,7 +89,7 @@ fn prepare(thread: &mut Thread, method: &'static Method, arguments: &[Value], st
     if thread.head.stack_limit.load(Relaxed) == usize::MAX {
         thread.poll();
     }
-    Ok(linkage.start())
+    Ok(Some(linkage.start()))
 }
 
 fn no_body(receiver: &'static Class, method: &'static Method) -> Failure {

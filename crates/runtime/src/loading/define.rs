@@ -99,7 +99,7 @@ pub fn define(thread: &mut Thread, request: &Request) -> Result<&'static Class> 
         thread.mirror(class);
     }
     vm().services.defined(class, request.source.unwrap_or_default());
-    if vm().options.log.class_load {
+    if vm().logs_classes.load(Relaxed) {
         vm().log(
             "class,load",
             format_args!("{class} source: {}", text(request.source.unwrap_or(b"__JVM_DefineClass__"))),

@@ -96,18 +96,19 @@ pub(super) fn collect_then<R>(
     }
     let world = safepoint::stop_world(thread, threads);
     let heap = &vm().heap;
-    let (started, before) = (Instant::now(), heap.used());
+    let (started, before, usage) = (Instant::now(), heap.used(), super::statistics::usage());
     world.threads().iter().for_each(|thread| thread.retire_buffer());
     monitor::before_collection();
     let mut roots = VmRoots { threads: world.threads(), dead_units: Vec::new() };
     // SAFETY: the world is stopped, and the buffers are retired.
     let kind = unsafe { heap.collect(kind, &mut roots, reference_fields()) };
     monitor::after_collection();
+super::statistics::record(kind != Collection::Young, started.elapsed(), usage);
     let number = COUNT.fetch_add(1, Relaxed);
     if kind != Collection::Young {
         METADATA_LIMIT.store(2 * vm().metadata.unloadable_size() + FIRST_METADATA_LIMIT, Relaxed);
     }
-    if vm().options.log.gc {
+    if vm().logs_collections.load(Relaxed) {
         let [before, after, size] = [before, heap.used(), heap.committed()].map(|[young, old]| (young + old) >> 20);
         let (name, millis) =
             (if kind == Collection::Young { "Young" } else { "Full" }, started.elapsed().as_secs_f64());

@@ -3,9 +3,11 @@
 pub mod allocation;
 pub mod arrays;
 pub mod boxes;
+pub mod census;
 pub mod collection;
 pub mod global;
 pub mod monitor;
 pub mod raw;
 pub mod reflection;
+pub mod statistics;
 pub mod strings;

@@ -62,6 +62,26 @@ pub fn frames_of<'t>(continuation: Raw<'t>) -> Option<Frames<'t>> {
     Some(unsafe { Frames::saved_at(chunk_parts(chunk)?.0.data::<Header>().add(1) as usize) })
 }
 
+/// As [`frames_of`], with references that are current while the world is stopped. Also returns the stack locks.
+pub(super) fn refresh<'t>(continuation: Raw<'t>) -> Option<(Frames<'t>, Vec<Raw<'t>>)> {
+let (frames, (words, objects)) = frames_of(continuation).zip(chunk_parts(continuation.reference(fields::TAIL)?))?;
+let mut saved = objects.references();
+// SAFETY: `freeze` wrote the header.
+let locks = saved.by_ref().take(unsafe { (*words.data::<Header>()).lock_depth }).flatten().collect();
+visit_frames(frames, &mut |slot| slot.set(bits(saved.next().flatten())));
+Some((frames, locks))
+}
+
+fn visit_frames(frames: Frames, visit: &mut dyn FnMut(&Slot)) {
+for frame in frames {
+frame.visit_references(visit);
+let class = frame.method().class();
+if class.layout.unloadable {
+visit(&Slot::new(class.mirror().bits()));
+}
+}
+}
+
 impl<'s> Thread<'s> {
     /// The innermost continuation that is running.
     pub fn continuation(&self) -> Option<Raw<'_>> {
@@ -71,9 +91,7 @@ impl<'s> Thread<'s> {
     /// `Continuation.enterSpecial`: runs a continuation until it yields or ends.
     pub fn run_continuation(&mut self, continuation: Local, is_started: bool) -> Result<()> {
         // A yield takes the whole lock stack with it.
-        while let Some(object) = self.stack_locks().first().and_then(|lock| self.rooted(lock.get())) {
-            self.inflate(object);
-        }
+        self.inflate_stack_locks();
         let saved = continuation.raw(self).reference(fields::TAIL).and_then(chunk_parts).filter(|_| is_started);
         let Some((words, _)) = saved else {
             let (class, arguments) = (fields::CLASS.loaded(), [continuation.into(), false.into()]);
@@ -119,14 +137,8 @@ impl<'s> Thread<'s> {
     /// Visits, always in the same order, everything that the newest frames keep alive.
     fn visit_continuation(&self, visit: &mut dyn FnMut(&Slot)) {
         self.stack_locks().iter().for_each(&mut *visit);
-        for frame in Frames::of(self).newest_call() {
-            frame.visit_references(visit);
-            let class = frame.method().class();
-            if class.layout.unloadable {
-                visit(&Slot::new(class.mirror().bits()));
-            }
-        }
-    }
+        visit_frames(Frames::of(self).newest_call(), visit);
+}
 
     /// Makes sure that the continuation's chunk can take the newest frames.
     pub(super) fn reserve_chunk(&mut self) -> Result<Chunk<'s>> {

@@ -18,6 +18,8 @@ const DEFERRED: usize = 1;
 static USER_THREADS: (Mutex<usize>, parking_lot::Condvar) = (Mutex::new(Rank::Leaf, 0), parking_lot::Condvar::new());
 pub static STARTED_THREADS: AtomicU64 = AtomicU64::new(0);
 pub static MOST_THREADS: AtomicU64 = AtomicU64::new(0);
+/// The bytes that the threads which have ended have allocated.
+pub static ALLOCATED_BY_ENDED: AtomicU64 = AtomicU64::new(0);
 
 fn enlist(threads: &mut Vec<&'static ThreadRecord>, record: &'static ThreadRecord, is_daemon: bool) {
     record.is_daemon.set(is_daemon);
@@ -32,6 +34,7 @@ fn delist(record: &'static ThreadRecord) {
     let mut threads = lock_threads_unattached();
     threads.retain(|other| *other != record);
     record.retire_buffer();
+ALLOCATED_BY_ENDED.fetch_add(record.allocated.load(Relaxed), Relaxed);
     drop(threads);
     *USER_THREADS.0.lock() -= usize::from(!record.is_daemon.get());
     USER_THREADS.1.notify_all();

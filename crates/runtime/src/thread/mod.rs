@@ -5,12 +5,14 @@ pub mod doorway;
 mod handles;
 pub mod lifecycle;
 mod record;
+pub(crate) mod reserved_stack;
 pub mod safepoint;
+pub mod snapshot;
 pub mod virtual_threads;
 mod waiting;
 
 pub use record::{STACK_RESERVE, ThreadRecord, current};
-pub use waiting::Status;
+pub use waiting::{Delays, Status, TIMES_DELAYS};
 
 use crate::execution::exception;
 use crate::{Class, Local, Raw, Result, known};
@@ -98,6 +100,7 @@ impl<'s> Thread<'s> {
     }
 
     pub fn set_object(&self, object: Raw) {
+self.inflate_stack_locks();
         self.head.current_thread.set(object.bits());
         self.lock_id.set(object.get(known::thread::ID));
     }

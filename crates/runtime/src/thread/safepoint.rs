@@ -27,6 +27,11 @@ pub(super) fn lock_threads_unattached() -> Threads {
 /// The other threads go on when this is dropped.
 pub struct World(Threads);
 
+pub fn stop(thread: &mut Thread) -> World {
+let threads = lock_threads(thread);
+stop_world(thread, threads)
+}
+
 pub fn stop_world(thread: &ThreadRecord, threads: Threads) -> World {
     STOPPING.store(true, SeqCst);
     let others = || threads.iter().filter(|other| **other != thread);

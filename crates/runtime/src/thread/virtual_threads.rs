@@ -1,6 +1,6 @@
 //! Lets a virtual thread leave its carrier while it waits on or for a monitor.
 
-use super::Thread;
+use super::{Status, Thread};
 use super::continuation::Resumption;
 use crate::execution::helpers::Outcome;
 use crate::known::virtual_thread as fields;
@@ -19,6 +19,27 @@ const WAITING: i32 = 15;
 const WAIT: u32 = 16;
 const TIMED_WAITING: i32 = 17;
 const TIMED_WAIT: u32 = 18;
+
+/// The states that only the class library sets.
+const NEW: u32 = 0;
+const PARKED: u32 = 4;
+const TIMED_PARKED: u32 = 8;
+const TERMINATED: u32 = 99;
+/// Added to a state while another thread reads the frames.
+const SUSPENDED: u32 = 1 << 8;
+
+/// The status of a virtual thread that has no carrier, if it is alive.
+pub(super) fn unmounted_status(object: Raw) -> Option<Status> {
+Some(match object.get(fields::STATE) as u32 & !SUSPENDED {
+NEW | TERMINATED => return None,
+PARKED => Status::Parked,
+TIMED_PARKED => Status::TimedParked,
+BLOCKED => Status::Blocked,
+WAIT => Status::Waiting,
+TIMED_WAIT => Status::TimedWaiting,
+_ => Status::Runnable,
+})
+}
 
 /// The threads whose monitor has been released, for the class library to schedule.
 static UNBLOCKED: (Mutex<Vec<Unmounted>>, parking_lot::Condvar) =

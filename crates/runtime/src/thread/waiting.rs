@@ -2,6 +2,7 @@
 
 use super::{Thread, ThreadRecord};
 use crate::{Raw, Result, errors, known};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// The values of `Thread.holder.threadStatus`.
@@ -18,6 +19,53 @@ pub enum Status {
     Blocked = 1025,
 }
 
+/// Whether [`Delays`] are timed as well as counted.
+pub static TIMES_DELAYS: AtomicBool = AtomicBool::new(false);
+
+/// How often and how long a thread has not been runnable.
+pub struct Delays {
+count: AtomicU64,
+nanos: AtomicU64,
+/// The start of a timed delay that goes on, or 0.
+since: AtomicU64,
+}
+
+impl Delays {
+fn now() -> u64 {
+sys::time::monotonic().as_nanos() as u64
+}
+
+fn begin(&self) {
+self.count.store(self.count() + 1, Relaxed);
+if TIMES_DELAYS.load(Relaxed) {
+self.since.store(Self::now(), Relaxed);
+}
+}
+
+fn end(&self) {
+self.nanos.store(self.time().as_nanos() as u64, Relaxed);
+self.since.store(0, Relaxed);
+}
+
+pub fn count(&self) -> u64 {
+self.count.load(Relaxed)
+}
+
+pub fn time(&self) -> Duration {
+let current = Some(self.since.load(Relaxed)).filter(|&since| since != 0).map_or(0, |since| Self::now() - since);
+Duration::from_nanos(self.nanos.load(Relaxed) + current)
+}
+
+pub fn clear_time(&self) {
+self.nanos.store(0, Relaxed);
+}
+
+pub(super) fn clear(&self) {
+self.count.store(0, Relaxed);
+self.clear_time();
+}
+}
+
 impl Status {
     pub fn give_to(self, thread_object: Raw) {
         if let Some(holder) = thread_object.reference(known::thread::HOLDER) {
@@ -27,7 +75,12 @@ impl Status {
 }
 
 impl ThreadRecord {
-    pub fn unpark(&self) {
+    /// The processor time that the thread has used, in all or in user mode alone.
+pub fn processor_time(&self, user_only: bool) -> Duration {
+sys::time::of_thread(self.system_id.load(Relaxed), user_only)
+}
+
+pub fn unpark(&self) {
         self.permit.set();
     }
 
@@ -41,7 +94,10 @@ impl ThreadRecord {
 impl Thread<'_> {
     pub(crate) fn with_status<R>(&mut self, status: Status, body: impl FnOnce(&mut Self) -> R) -> R {
         self.carrier().inspect(|&carrier| status.give_to(carrier));
-        let result = body(self);
+        let delays = &self.record().delays[usize::from(!matches!(status, Status::Blocked))];
+delays.begin();
+let result = body(self);
+delays.end();
         self.carrier().inspect(|&carrier| Status::Runnable.give_to(carrier));
         result
     }

@@ -1,0 +1,63 @@
+//! The table through which the JDK's `libmanagement` serves the platform MBeans.
+
+mod attributes;
+mod flags;
+mod memory;
+mod notifications;
+pub mod thread_dump;
+mod threads;
+
+use entry_macro::jvm_entry;
+use runtime::thread::doorway::Env;
+use runtime::{Result, Thread};
+
+const VERSION: i32 = 0x2004_0000;
+/// Low-memory detection, contention, own and others' processor time, monitors, synchronizers and allocated bytes.
+/// Compilation time and diagnostic commands are left out.
+const OPTIONAL_FEATURES: u32 = 0b0_1111_1101;
+
+struct Table([*const (); 41]);
+
+// SAFETY: the entries point to code.
+unsafe impl Sync for Table {}
+
+macro_rules! table {
+    ($($function:expr),* $(,)?) => { Table([$($function as *const ()),*]) };
+}
+
+static TABLE: Table = table![
+    unused, unused, version, optional_features, threads::fill_infos,
+    memory::pools, memory::managers, memory::pool_usage, memory::peak_usage,
+    threads::total_allocated, threads::allocated, threads::fill_allocated, memory::total_usage,
+    attributes::number, attributes::switch, attributes::set_switch, unused,
+    threads::monitor_deadlocks, unused, flags::names, flags::describe, crate::nothing, attributes::reset,
+    notifications::set_sensor, notifications::set_threshold, memory::collected_usage,
+    memory::describe_extras, memory::latest_collection, threads::processor_time, threads::fill_processor_times,
+    dump_heap, threads::deadlocks, flags::set, unused, threads::dump, notifications::announce_collections,
+    unused, unused, unused, unused, unused,
+];
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetManagement(wanted: i32) -> *const *const () {
+    if wanted == VERSION { TABLE.0.as_ptr() } else { std::ptr::null() }
+}
+
+extern "C" fn version() -> i32 {
+    VERSION
+}
+
+extern "C" fn optional_features(_: Env, features: &mut u32) -> i32 {
+    *features = OPTIONAL_FEATURES;
+    0
+}
+
+/// Stands for the entries that the JDK does not call, or only for a feature that is reported as missing.
+#[jvm_entry]
+fn unused(thread: &mut Thread) -> Result<usize> {
+    Err(thread.throw_unsupported("this function of the management interface"))
+}
+
+#[jvm_entry]
+fn dump_heap(thread: &mut Thread) -> Result<i32> {
+    Err(thread.throw_unsupported("heap dumps"))
+}

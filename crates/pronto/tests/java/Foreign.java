@@ -1,0 +1,85 @@
+// options: --enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector
+// collect every: 3000
+import static java.lang.foreign.ValueLayout.*;
+
+import java.lang.foreign.*;
+import java.lang.invoke.*;
+import java.util.*;
+import jdk.incubator.vector.*;
+
+/** Downcalls, upcalls and vectors, with the C library as the other side. */
+public class Foreign {
+    static final Linker LINKER = Linker.nativeLinker();
+    static final StructLayout MIXED = MemoryLayout.structLayout(JAVA_DOUBLE, JAVA_LONG);
+
+    static MethodHandle function(String name, FunctionDescriptor type, Linker.Option... options) {
+        return LINKER.downcallHandle(LINKER.defaultLookup().findOrThrow(name), type, options);
+    }
+
+    static MemorySegment stub(String name, FunctionDescriptor type, Arena arena) throws Exception {
+        return LINKER.upcallStub(MethodHandles.lookup().findStatic(Foreign.class, name, type.toMethodType()), type, arena);
+    }
+
+    static int compare(MemorySegment left, MemorySegment right) {
+        return left.get(JAVA_INT, 0) - right.get(JAVA_INT, 0);
+    }
+
+    static MemorySegment onThread(MemorySegment argument) {
+        System.out.println("attached as a daemon: " + Thread.currentThread().isDaemon());
+        return argument;
+    }
+
+    static MemorySegment many(byte a, short b, char c, boolean d, int e, long f, int g, float h, MemorySegment pair) {
+        System.out.println(List.of(a, b, c, d, e, f, g, h, pair.get(JAVA_DOUBLE, 0), pair.get(JAVA_LONG, 8)));
+        pair.set(JAVA_LONG, 8, -9);
+        return pair;
+    }
+
+    public static void main(String[] arguments) throws Throwable {
+        try (Arena arena = Arena.ofShared()) {
+            MemorySegment text = arena.allocate(200);
+            List<MemoryLayout> layouts = new ArrayList<>(List.of(ADDRESS, ADDRESS));
+            List<Object> values = new ArrayList<>(List.of(text, arena.allocateFrom("%d %.1f ".repeat(10))));
+            for (int index = 0; index < 10; index++) {
+                layouts.addAll(List.of(JAVA_INT, JAVA_DOUBLE));
+                values.addAll(List.of(-index, index + 0.5));
+            }
+            function("sprintf", FunctionDescriptor.of(JAVA_INT, layouts.toArray(MemoryLayout[]::new)), Linker.Option.firstVariadicArg(2))
+                .invokeWithArguments(values);
+            System.out.println(text.getString(0));
+            System.out.println((float) function("ldexpf", FunctionDescriptor.of(JAVA_FLOAT, JAVA_FLOAT, JAVA_INT)).invokeExact(1.5f, 3));
+
+            MemorySegment state = arena.allocate(Linker.Option.captureStateLayout());
+            Object status = function("close", FunctionDescriptor.of(JAVA_INT, JAVA_INT), Linker.Option.captureCallState("errno")).invoke(state, -1);
+            System.out.println(status + " with errno " + state.get(JAVA_INT, 0));
+
+            byte[] bytes = new byte[6];
+            function("memset", FunctionDescriptor.ofVoid(ADDRESS, JAVA_INT, JAVA_LONG), Linker.Option.critical(true))
+                .invoke(MemorySegment.ofArray(bytes).asSlice(2), 7, 3L);
+            System.out.println(Arrays.toString(bytes));
+
+            AddressLayout element = ADDRESS.withTargetLayout(JAVA_INT);
+            MemorySegment numbers = arena.allocateFrom(JAVA_INT, 5, 1, 4, 2, 3);
+            function("qsort", FunctionDescriptor.ofVoid(ADDRESS, JAVA_LONG, JAVA_LONG, ADDRESS))
+                .invoke(numbers, 5L, 4L, stub("compare", FunctionDescriptor.of(JAVA_INT, element, element), arena));
+            System.out.println(Arrays.toString(numbers.toArray(JAVA_INT)));
+
+            FunctionDescriptor wide = FunctionDescriptor.of(
+                MIXED, JAVA_BYTE, JAVA_SHORT, JAVA_CHAR, JAVA_BOOLEAN, JAVA_INT, JAVA_LONG, JAVA_INT, JAVA_FLOAT, MIXED);
+            MemorySegment pair = arena.allocate(MIXED);
+            pair.set(JAVA_DOUBLE, 0, 2.5);
+            pair = (MemorySegment) LINKER.downcallHandle(stub("many", wide, arena), wide)
+                .invoke(arena, (byte) -1, (short) -2, 'c', true, -5, 1L << 40, 7, 8.5f, pair);
+            System.out.println(pair.get(JAVA_DOUBLE, 0) + " " + pair.get(JAVA_LONG, 8));
+
+            int threads = Thread.getAllStackTraces().size();
+            MemorySegment id = arena.allocate(JAVA_LONG);
+            function("pthread_create", FunctionDescriptor.ofVoid(ADDRESS, ADDRESS, ADDRESS, ADDRESS))
+                .invoke(id, MemorySegment.NULL, stub("onThread", FunctionDescriptor.of(ADDRESS, ADDRESS), arena), MemorySegment.NULL);
+            function("pthread_join", FunctionDescriptor.ofVoid(JAVA_LONG, ADDRESS)).invoke(id.get(JAVA_LONG, 0), MemorySegment.NULL);
+            System.out.println("detached: " + (threads == Thread.getAllStackTraces().size()));
+        }
+        FloatVector vector = FloatVector.fromArray(FloatVector.SPECIES_128, new float[] {1, 4, 9, 16}, 0);
+        System.out.println(vector.sqrt().mul(vector).reduceLanes(VectorOperators.ADD) + " " + vector.sub(vector).lanewise(VectorOperators.COS));
+    }
+}
