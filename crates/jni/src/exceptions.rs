@@ -33,7 +33,7 @@ pub(crate) fn exception_occurred<'s>(thread: &mut Thread<'s>) -> Option<Local<'s
 
 #[jvm_entry]
 pub(crate) fn exception_describe(thread: &mut Thread) {
-describe(thread);
+    describe(thread);
 }
 
 /// Prints the pending exception, and clears it.

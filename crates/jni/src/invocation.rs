@@ -27,8 +27,14 @@ struct Attachment {
     group: Handle,
 }
 
-static JAVA_VM: &Functions =
-    &Functions { reserved: [0; 3], destroy, attach: attach::<false>, detach: detach_current, get_env, attach_daemon: attach::<true> };
+static JAVA_VM: &Functions = &Functions {
+    reserved: [0; 3],
+    destroy,
+    attach: attach::<false>,
+    detach: detach_current,
+    get_env,
+    attach_daemon: attach::<true>,
+};
 static IS_DESTROYED: AtomicBool = AtomicBool::new(false);
 
 /// The `JavaVM *`.
@@ -73,9 +79,9 @@ pub unsafe fn attach_current(
 
 /// Attaches one of the VM's own threads, as a daemon in the system group.
 pub fn attach_service(name: &str) -> Option<&'static thread::ThreadRecord> {
-let group = runtime::globals().system_group.target().as_ptr() as Handle;
-// SAFETY: the collector keeps the cell current, as it does a global reference.
-unsafe { attach_current(Some(name.as_bytes()), group, true) }
+    let group = runtime::globals().system_group.target().as_ptr() as Handle;
+    // SAFETY: the collector keeps the cell current, as it does a global reference.
+    unsafe { attach_current(Some(name.as_bytes()), group, true) }
 }
 
 unsafe extern "C" fn attach<const IS_DAEMON: bool>(_: usize, env: *mut Env, arguments: *const Attachment) -> i32 {

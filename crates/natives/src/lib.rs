@@ -18,8 +18,8 @@ mod foreign;
 mod invoke;
 mod lang;
 pub mod management;
-mod old_verifier;
 pub mod misc;
+mod old_verifier;
 mod reflect;
 mod unbuilt;
 
@@ -36,9 +36,9 @@ pub fn find(method: &Method) -> Option<usize> {
         misc::unsafe_access::find,
         misc::unsafe_memory::find,
         misc::buffers::find,
-misc::vm::find,
-foreign::downcall::find,
-foreign::upcall::find,
+        misc::vm::find,
+        foreign::downcall::find,
+        foreign::upcall::find,
     ];
     tables.iter().find_map(|table| table(method.class().name, method.name()))
 }

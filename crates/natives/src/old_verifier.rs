@@ -119,7 +119,12 @@ fn JVM_GetMethodIxExceptionTableEntry(_: &mut Thread, class: &'static Class, ind
 }
 
 #[jvm_entry]
-fn JVM_FindClassFromClass<'s>(thread: &mut Thread, name: &'s CStr, initialize: bool, from: &'static Class) -> Result<&'static Class> {
+fn JVM_FindClassFromClass<'s>(
+    thread: &mut Thread,
+    name: &'s CStr,
+    initialize: bool,
+    from: &'static Class,
+) -> Result<&'static Class> {
     let class = if name.to_bytes() == written_name(from) { from } else { from.loader.load(thread, name.to_bytes())? };
     if initialize { class.initialize(thread).map(|()| class) } else { Ok(class) }
 }

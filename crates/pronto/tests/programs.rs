@@ -10,7 +10,11 @@ use std::sync::LazyLock;
 use support::{PRONTO, command, outcome};
 
 /// The internal packages and incubating modules that programs may use.
-const EXPORTS: [&str; 3] = ["--add-modules=jdk.incubator.vector","--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED", "--add-exports=java.base/jdk.internal.vm=ALL-UNNAMED"];
+const EXPORTS: [&str; 3] = [
+    "--add-modules=jdk.incubator.vector",
+    "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED",
+    "--add-exports=java.base/jdk.internal.vm=ALL-UNNAMED",
+];
 
 struct Program {
     name: String,

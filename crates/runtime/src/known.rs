@@ -234,7 +234,7 @@ known_classes! {
         NAME: Reference = "name",
         TYPE: Reference = "type",
         BCI: i32 = "bci",
-        
+
     }
     reference = "java/lang/ref/Reference" {
         REFERENT: Reference = "referent",

@@ -99,9 +99,9 @@ pub struct Vm {
     pub natives: Natives,
     pub boot_classes: BootClasses,
     pub handles: GlobalHandles,
-/// The two kinds of logging that a program can switch.
-pub logs_classes: AtomicBool,
-pub logs_collections: AtomicBool,
+    /// The two kinds of logging that a program can switch.
+    pub logs_classes: AtomicBool,
+    pub logs_collections: AtomicBool,
     /// On the monotonic clock, and since the epoch.
     pub started: Duration,
     pub started_at: Duration,
@@ -152,8 +152,8 @@ impl Vm {
             metadata: Metadata::new(space)?,
             natives: Natives::new()?,
             handles: GlobalHandles::new()?,
-logs_classes: options.log.class_load.into(),
-logs_collections: options.log.gc.into(),
+            logs_classes: options.log.class_load.into(),
+            logs_collections: options.log.gc.into(),
             started: sys::time::monotonic(),
             started_at: sys::time::since_epoch(),
             options,

@@ -131,10 +131,12 @@ impl CCall {
     }
 }
 
+// With the return address, it keeps the stack aligned.
+const _: () = assert!(size_of::<CCall>() % 16 == WORD);
+
 /// Gathers the arguments in a [`CCall`] for the context in `r10`, and returns its results.
 #[unsafe(naked)]
 unsafe extern "C" fn receive() {
-    const { assert!(size_of::<CCall>() % 16 == WORD) };
     naked_asm!(
         ".cfi_startproc",
         "sub rsp, {size}",

@@ -95,6 +95,8 @@ impl MacroAssembler {
         self.asm.mov(S64, RSP, thread_field!(resume_frame));
         self.asm.jump_indirect(R11);
         self.bind(returned);
+        // A slow frame does not hold the linkage register, and a thawed frame needs its own.
+        self.asm.mov(S64, LINKAGE, field(RSP, size_of::<SlowFrame>() + abi::FRAME_LINKAGE));
         self.asm.alu_immediate(Alu::Add, S64, RSP, saved_size);
         proceed(self);
     }

@@ -55,7 +55,14 @@ fn class_file(descriptor: &[u8]) -> Vec<u8> {
     let numbers = |numbers: &[u16]| numbers.iter().flat_map(|number| number.to_be_bytes()).collect::<Vec<_>>();
     let text = |text: &[u8]| [&[tag::UTF8], &numbers(&[text.len() as u16])[..], text].concat();
     let class = |name: u16| [vec![tag::CLASS], numbers(&[name])].concat();
-    let pool = [text(b"jdk/internal/foreign/abi/Downcall"), class(1), text(b"java/lang/Object"), class(3), text(b"call"), text(descriptor)];
+    let pool = [
+        text(b"jdk/internal/foreign/abi/Downcall"),
+        class(1),
+        text(b"java/lang/Object"),
+        class(3),
+        text(b"call"),
+        text(descriptor),
+    ];
     let head = numbers(&[0xCAFE, 0xBABE, 0, VERSION, pool.len() as u16 + 1]);
     let (without_fields, method) = ([access::FINAL, 2, 4, 0, 0], [1, access::STATIC | access::NATIVE, 5, 6, 0]);
     [head, pool.concat(), numbers(&without_fields), numbers(&method), numbers(&[0])].concat()
@@ -89,7 +96,14 @@ fn moves(parameters: &[Kind], storages: Raw, mut next_place: impl FnMut(bool) ->
 }
 
 #[jvm_entry]
-fn create<'s>(thread: &mut Thread, _: Handle, described: Local<'s>, _: Handle, arguments: Local<'s>, results: Local<'s>) -> Result<usize> {
+fn create<'s>(
+    thread: &mut Thread,
+    _: Handle,
+    described: Local<'s>,
+    _: Handle,
+    arguments: Local<'s>,
+    results: Local<'s>,
+) -> Result<usize> {
     let parameters = parameter_kinds(described.raw(thread));
     let result = described.raw(thread).class_in(method_type::RESULT).map_or(Kind::Void, |class| class.kind);
     let method = define_method(thread, &parameters, result)?;
@@ -97,7 +111,8 @@ fn create<'s>(thread: &mut Thread, _: Handle, described: Local<'s>, _: Handle, a
     let mut next_place = CPlace::sequence();
     let [env, _class] = [next_place(false), next_place(false)];
     let (unit, moves) = (method.class().unit, moves(&parameters, arguments.raw(thread), next_place));
-    let on_stack = moves.iter().filter_map(|it| if let Ok(CPlace::Stack(offset)) = it.to { Some(offset) } else { None });
+    let on_stack =
+        moves.iter().filter_map(|it| if let Ok(CPlace::Stack(offset)) = it.to { Some(offset) } else { None });
     let plan = Plan {
         handler: call,
         env,
@@ -150,7 +165,9 @@ unsafe extern "C" fn call(plan: &Plan, given: &mut CCall) {
         }
         match (own[RETURN_BUFFER as usize] as *mut u64, plan.results.0[0]) {
             (buffer, _) if !buffer.is_null() => {
-                plan.results.in_buffer().for_each(|(place, index)| buffer.add(index).write_unaligned(*made.word(place)));
+                plan.results
+                    .in_buffer()
+                    .for_each(|(place, index)| buffer.add(index).write_unaligned(*made.word(place)));
             }
             (_, Some(place)) => CPlace::RESULTS.into_iter().for_each(|result| *given.word(result) = *made.word(place)),
             (_, None) => {}

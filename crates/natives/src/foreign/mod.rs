@@ -6,8 +6,8 @@ pub(crate) mod upcall;
 use crate::NamedFields;
 use classfile::Kind;
 use masm::foreign::CPlace;
-use runtime::known::method_type;
 use runtime::Raw;
+use runtime::known::method_type;
 
 /// The values that the class library passes for the VM's own use, by their numbers.
 const TARGET_ADDRESS: u32 = 0;

@@ -43,10 +43,13 @@ struct Stub {
 }
 
 /// The stubs by the addresses of their code, and the addresses of the free ones.
-static STUBS: Mutex<(BTreeMap<usize, &'static Stub>, Vec<usize>)> = Mutex::new(Rank::Leaf, (BTreeMap::new(), Vec::new()));
+static STUBS: Mutex<(BTreeMap<usize, &'static Stub>, Vec<usize>)> =
+    Mutex::new(Rank::Leaf, (BTreeMap::new(), Vec::new()));
 
 fn vacant_stub(thread: &Thread) -> (usize, &'static Stub) {
-    if let (all, free) = &mut *STUBS.lock() && let Some(address) = free.pop() {
+    if let (all, free) = &mut *STUBS.lock()
+        && let Some(address) = free.pop()
+    {
         return (address, all[&address]);
     }
     let stub = &*Box::leak(Box::new(Stub { handler: call, plan: Mutex::new(Rank::Leaf, None) }));
@@ -106,7 +109,8 @@ unsafe fn invoke(thread: &mut Thread, stub: &Stub, given: &mut CCall) -> Result<
         arguments.push(thread.local(plan.target.raw(thread)).into());
         // SAFETY: as the caller promises.
         let mut read = |place| unsafe { *given.word(place) };
-        let words = plan.arguments.iter().map(|&(kind, place)| normalize(kind, place.map_or(buffer_address, &mut read)));
+        let words =
+            plan.arguments.iter().map(|&(kind, place)| normalize(kind, place.map_or(buffer_address, &mut read)));
         arguments.extend(words.map(Value::Bits));
         plan.results
     };
@@ -115,7 +119,10 @@ unsafe fn invoke(thread: &mut Thread, stub: &Stub, given: &mut CCall) -> Result<
     let result = thread.call(method, &arguments)?.bits();
     for (place, index) in results.in_buffer() {
         // SAFETY: results are in registers, and Java code has filled the buffer if there are two.
-        unsafe { *given.word(place) = if results.0[1].is_some() { (&raw const buffer[index]).read_volatile() } else { result } };
+        unsafe {
+            *given.word(place) =
+                if results.0[1].is_some() { (&raw const buffer[index]).read_volatile() } else { result }
+        };
     }
     Ok(())
 }

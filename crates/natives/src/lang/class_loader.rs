@@ -103,7 +103,7 @@ fn JVM_DesiredAssertionStatus(_: &mut Thread, _: usize, class: &'static Class) -
 fn JVM_AssertionStatusDirectives<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
     let assertions = &vm().options.assertions;
     let directives = thread.new_object("java/lang/AssertionStatusDirectives", "()V", &[])?;
-    
+
     for (names_field, flags_field, list) in
         [("classes", "classEnabled", &assertions.classes), ("packages", "packageEnabled", &assertions.packages)]
     {
@@ -111,8 +111,8 @@ fn JVM_AssertionStatusDirectives<'s>(thread: &mut Thread<'s>) -> Result<Local<'s
         let flags = thread.new_array(Class::primitive(Kind::Boolean).array_class(), list.len())?;
         flags.raw(thread).set_elements(0, &list.iter().map(|&(_, enabled)| u8::from(enabled)).collect::<Vec<_>>());
         directives.raw(thread).assign(thread, names_field, names.into());
-directives.raw(thread).assign(thread, flags_field, flags.into());
-}
-directives.raw(thread).assign(thread, "deflt", assertions.user_default.into());
+        directives.raw(thread).assign(thread, flags_field, flags.into());
+    }
+    directives.raw(thread).assign(thread, "deflt", assertions.user_default.into());
     Ok(directives)
 }

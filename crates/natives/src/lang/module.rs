@@ -1,7 +1,7 @@
 //! `Module`, and the boot loader's packages.
 
 use entry_macro::jvm_entry;
-use runtime::loading::module::{Audience, Definition, Module};
+use runtime::loading::module::{Audience, Definition, Module, Package};
 use runtime::{Loader, Local, OrThrow, Raw, Result, Thread, dotted, errors, text, vm};
 use std::os::unix::ffi::OsStrExt;
 use std::sync::atomic::Ordering::Relaxed;
@@ -65,21 +65,20 @@ fn JVM_AddModuleExportsToAllUnnamed<'s>(thread: &mut Thread, from: Local<'s>, pa
     export(thread, from, package, Audience::AllUnnamed)
 }
 
-/// Where the classes of one of the boot loader's packages come from.
+/// Where the loaded classes of one of the boot loader's packages come from. Generated classes come from nowhere.
+fn source_of(package: &Package) -> Option<&'static [u8]> {
+    let appended = || vm().boot_classes.source_of_package(package.name).map(|path| path.as_os_str().as_bytes());
+    package.has_classes.load(Relaxed).then(|| package.module.location().or_else(appended)).flatten()
+}
+
 #[jvm_entry]
 fn JVM_GetSystemPackage<'s>(thread: &mut Thread<'s>, name: Local<'s>) -> Result<Option<Local<'s>>> {
-    let name = name.raw(thread).to_mutf8();
-    let package = Loader::boot().packages.find(&name).filter(|package| package.has_classes.load(Relaxed));
-    let appended = || vm().boot_classes.source_of_package(&name).map(|path| path.as_os_str().as_bytes());
-    package
-        .and_then(|package| package.module.location().or_else(appended))
-        .map(|source| thread.new_string(source))
-        .transpose()
+    let package = Loader::boot().packages.find(&name.raw(thread).to_mutf8());
+    package.and_then(source_of).map(|source| thread.new_string(source)).transpose()
 }
 
 #[jvm_entry]
 fn JVM_GetSystemPackages<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
-    let used =
-        Loader::boot().packages.iter().filter(|package| package.has_classes.load(Relaxed) && !package.name.is_empty());
+    let used = Loader::boot().packages.iter().filter(|package| source_of(package).is_some());
     crate::string_array(thread, &used.map(|package| package.name).collect::<Vec<_>>())
 }

@@ -5,9 +5,9 @@ use entry_macro::jvm_entry;
 use runtime::class::MethodFlags;
 use runtime::execution::backtrace::{self, Entry};
 use runtime::execution::frames::{Frame, Frames};
-use runtime::thread::continuation;
 use runtime::known::{self, class_frame, resolved_method, stack_frame};
 use runtime::objects::reflection::METHOD_MODIFIERS;
+use runtime::thread::continuation;
 use runtime::thread::doorway::Handle;
 use runtime::{Class, Local, Method, Raw, Result, Thread, errors};
 
@@ -17,36 +17,42 @@ const LIVE_FRAMES: i32 = 0x100;
 
 /// The rest of a walk. Java code holds its address while `JVM_CallStackWalk` runs.
 struct Walk {
-entries: Box<dyn Iterator<Item = Entry>>,
-mode: i32,
+    entries: Box<dyn Iterator<Item = Entry>>,
+    mode: i32,
 }
 
-fn shown(frames: impl Iterator<Item = Frame<'_>>, mode: i32) -> impl Iterator<Item = Entry> {
-let shown = frames.filter(move |frame| mode & SHOW_HIDDEN != 0 || !backtrace::is_hidden(frame.method()));
-shown.map(|frame| Entry::new(frame.method(), frame.bci()))
+fn shown<'t>(frames: impl Iterator<Item = Frame<'t>>, mode: i32) -> impl Iterator<Item = Entry> {
+    let shown = frames.filter(move |frame| mode & SHOW_HIDDEN != 0 || !backtrace::is_hidden(frame.method()));
+    shown.map(|frame| Entry::new(frame.method(), frame.bci()))
 }
 
 impl Walk {
-/// The class library keeps the continuation from running, and so its classes from being unloaded.
-fn of_continuation(continuation: Raw, mode: i32) -> Self {
-// The newest frame is that of the native method that has yielded.
-let frames = continuation::frames_of(continuation).into_iter().flatten();
-let entries: Vec<_> = shown(frames.skip_while(|frame| frame.method().name() == b"doYield"), mode).collect();
-Self { entries: Box::new(entries.into_iter()), mode }
-}
+    /// The class library keeps the continuation from running, and so its classes from being unloaded.
+    fn of_continuation(continuation: Raw, mode: i32) -> Self {
+        // The newest frame is that of the native method that has yielded.
+        let frames = continuation::frames_of(continuation).into_iter().flatten();
+        let entries: Vec<_> = shown(frames.skip_while(|frame| frame.method().name() == b"doYield"), mode).collect();
+        Self { entries: Box::new(entries.into_iter()), mode }
+    }
 
-/// Goes down to the entry of the continuation of this scope, or else through the whole stack.
-///
-/// # Safety
-/// The walk ends before the native method on top returns.
-unsafe fn of_thread(thread: &Thread, scope: Option<Raw>, skipped: usize, mode: i32) -> Self {
-let mut mounted = std::iter::successors(thread.continuation(), |inner| inner.reference(known::continuation::PARENT));
-let mut inner = mounted.position(|it| it.reference(known::continuation::SCOPE) == scope).unwrap_or(usize::MAX);
-let is_inside = move |frame: &Frame| !frame.enters_continuation() || inner.checked_sub(1).map(|rest| inner = rest).is_some();
-// SAFETY: as the caller promises.
-let frames = unsafe { Frames::of(thread).detach() }.take_while(is_inside);
-Self { entries: Box::new(shown(frames.skip_while(|frame| is_walker(frame.method())).skip(skipped), mode)), mode }
-}
+    /// Goes down to the entry of the continuation of this scope, or else through the whole stack.
+    ///
+    /// # Safety
+    /// The walk ends before the native method on top returns.
+    unsafe fn of_thread(thread: &Thread, scope: Option<Raw>, skipped: usize, mode: i32) -> Self {
+        let mut mounted =
+            std::iter::successors(thread.continuation(), |inner| inner.reference(known::continuation::PARENT));
+        let mut inner = mounted.position(|it| it.reference(known::continuation::SCOPE) == scope).unwrap_or(usize::MAX);
+        let is_inside = move |frame: &Frame| {
+            !frame.enters_continuation() || inner.checked_sub(1).map(|rest| inner = rest).is_some()
+        };
+        // SAFETY: as the caller promises.
+        let frames = unsafe { Frames::of(thread).detach() }.take_while(is_inside);
+        Self {
+            entries: Box::new(shown(frames.skip_while(|frame| is_walker(frame.method())).skip(skipped), mode)),
+            mode,
+        }
+    }
 }
 
 fn is_walker(method: &Method) -> bool {
@@ -62,21 +68,21 @@ fn JVM_CallStackWalk<'s>(
     walker: Local<'s>,
     mode: i32,
     skipped: i32,
-scope: Option<Local<'s>>,
+    scope: Option<Local<'s>>,
     continuation: Option<Local<'s>>,
     end: i32,
     start: i32,
     buffer: Local<'s>,
 ) -> Result<Option<Local<'s>>> {
     if mode & LIVE_FRAMES != 0 {
-return Err(thread.throw_unsupported("the JDK's internal walks of locals and operands"));
-}
-let mut walk = match thread.raw(continuation) {
-Some(continuation) => Walk::of_continuation(continuation, mode),
-// SAFETY: the walk is dropped when this call returns.
-None => unsafe { Walk::of_thread(thread, thread.raw(scope), skipped as usize, mode) },
-};
-let count = fill(thread, &mut walk, buffer, start..end)?;
+        return Err(thread.throw_unsupported("the JDK's internal walks of locals and operands"));
+    }
+    let mut walk = match thread.raw(continuation) {
+        Some(continuation) => Walk::of_continuation(continuation, mode),
+        // SAFETY: the walk is dropped when this call returns.
+        None => unsafe { Walk::of_thread(thread, thread.raw(scope), skipped as usize, mode) },
+    };
+    let count = fill(thread, &mut walk, buffer, start..end)?;
     let arguments = [(&raw mut walk as i64).into(), skipped.into(), count.into(), start.into(), (start + count).into()];
     thread.call_method(walker, "doStackWalk", "(JIIII)Ljava/lang/Object;", &arguments).map(|result| result.object())
 }
@@ -85,8 +91,8 @@ let count = fill(thread, &mut walk, buffer, start..end)?;
 fn JVM_MoreStackWalk<'s>(
     thread: &mut Thread,
     _: Handle,
-_: i32,
-walk: usize,
+    _: i32,
+    walk: usize,
     _: i32,
     end: i32,
     start: i32,
@@ -98,15 +104,15 @@ walk: usize,
 
 #[jvm_entry]
 fn JVM_SetStackWalkContinuation<'s>(thread: &mut Thread, _: Handle, walk: usize, _: Handle, continuation: Local<'s>) {
-// SAFETY: as for `JVM_MoreStackWalk`.
-let walk = unsafe { &mut *(walk as *mut Walk) };
-*walk = Walk::of_continuation(continuation.raw(thread), walk.mode);
+    // SAFETY: as for `JVM_MoreStackWalk`.
+    let walk = unsafe { &mut *(walk as *mut Walk) };
+    *walk = Walk::of_continuation(continuation.raw(thread), walk.mode);
 }
 
 /// Describes the next frames in a range of the buffer, and returns how many there were.
 fn fill(thread: &mut Thread, walk: &mut Walk, buffer: Local, range: std::ops::Range<i32>) -> Result<i32> {
-let (mut count, mode) = (0, walk.mode);
-for (index, entry) in range.zip(&mut walk.entries) {
+    let (mut count, mode) = (0, walk.mode);
+    for (index, entry) in range.zip(&mut walk.entries) {
         let method = entry.method();
         let member = if mode & CLASS_INFO_ONLY == 0 {
             thread.new_known(resolved_method::CLASS)?

@@ -41,8 +41,8 @@ extern "C" fn JVM_GetNanoTimeAdjustment(_: Env, _: Handle, second: i64) -> i64 {
 fn JVM_GC(thread: &mut Thread) {
     if !vm().options.disable_explicit_gc {
         statistics::IS_EXPLICIT.set(true);
-collection::collect(thread, Collection::Full);
-statistics::IS_EXPLICIT.set(false);
+        collection::collect(thread, Collection::Full);
+        statistics::IS_EXPLICIT.set(false);
     }
 }
 

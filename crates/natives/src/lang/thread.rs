@@ -2,9 +2,9 @@
 
 use crate::NamedFields;
 use entry_macro::jvm_entry;
-use runtime::thread::snapshot;
 use runtime::execution::backtrace;
 use runtime::thread::doorway::Handle;
+use runtime::thread::snapshot;
 use runtime::{Local, Raw, Result, Thread, errors, globals, known};
 use std::time::Duration;
 
@@ -90,30 +90,37 @@ fn JVM_DumpThreads<'s>(thread: &mut Thread<'s>, _: Handle, objects: Local<'s>) -
 /// Describes a thread, virtual or not, for the class library's own thread dumps.
 #[jvm_entry]
 fn JVM_CreateThreadSnapshot<'s>(thread: &mut Thread<'s>, object: Local<'s>) -> Result<Option<Local<'s>>> {
-let Some(snapshot) = snapshot::take(thread, &[Some(object)], usize::MAX, false).pop().flatten() else { return Ok(None) };
-let lock_class = thread.boot_class("jdk/internal/vm/ThreadSnapshot$ThreadLock")?;
-let locks = thread.array_of(lock_class, &snapshot.monitors, |thread, &(locked, depth)| {
-let lock = thread.new_instance(lock_class)?;
-lock.raw(thread).assign(thread, "depth", depth.map_or(-1, |depth| depth as i32).into());
-lock.raw(thread).assign(thread, "obj", locked.into());
-Ok(Some(lock))
-})?;
-let trace = backtrace::elements(thread, &snapshot.trace)?;
-let made = thread.new_object("jdk/internal/vm/ThreadSnapshot", "()V", &[])?;
-for (name, value) in [
-("name", thread.keep(object.raw(thread).reference(known::thread::NAME)).into()),
-("threadStatus", snapshot.status.into()),
-("carrierThread", snapshot.carrier.into()),
-("stackTrace", trace.into()),
-("locks", locks.into()),
-("blockerTypeOrdinal", snapshot.blocker.map_or(0, |blocker| blocker.obstacle as i32).into()),
-("blockerObject", snapshot.blocker.map(|blocker| blocker.object).into()),
-] {
-made.raw(thread).assign(thread, name, value);
-}
-// It works out which parts of each element's text to show.
-thread.call_static(known::stack_element::CLASS.loaded(), "of", "([Ljava/lang/StackTraceElement;)[Ljava/lang/StackTraceElement;", &[trace.into()])?;
-Ok(Some(made))
+    let Some(snapshot) = snapshot::take(thread, &[Some(object)], usize::MAX, false).pop().flatten() else {
+        return Ok(None);
+    };
+    let lock_class = thread.boot_class("jdk/internal/vm/ThreadSnapshot$ThreadLock")?;
+    let locks = thread.array_of(lock_class, &snapshot.monitors, |thread, &(locked, depth)| {
+        let lock = thread.new_instance(lock_class)?;
+        lock.raw(thread).assign(thread, "depth", depth.map_or(-1, |depth| depth as i32).into());
+        lock.raw(thread).assign(thread, "obj", locked.into());
+        Ok(Some(lock))
+    })?;
+    let trace = backtrace::elements(thread, &snapshot.trace)?;
+    let made = thread.new_object("jdk/internal/vm/ThreadSnapshot", "()V", &[])?;
+    for (name, value) in [
+        ("name", thread.keep(object.raw(thread).reference(known::thread::NAME)).into()),
+        ("threadStatus", snapshot.status.into()),
+        ("carrierThread", snapshot.carrier.into()),
+        ("stackTrace", trace.into()),
+        ("locks", locks.into()),
+        ("blockerTypeOrdinal", snapshot.blocker.map_or(0, |blocker| blocker.obstacle as i32).into()),
+        ("blockerObject", snapshot.blocker.map(|blocker| blocker.object).into()),
+    ] {
+        made.raw(thread).assign(thread, name, value);
+    }
+    // It works out which parts of each element's text to show.
+    thread.call_static(
+        known::stack_element::CLASS.loaded(),
+        "of",
+        "([Ljava/lang/StackTraceElement;)[Ljava/lang/StackTraceElement;",
+        &[trace.into()],
+    )?;
+    Ok(Some(made))
 }
 
 #[jvm_entry]

@@ -56,7 +56,9 @@ pub(super) fn number<'s>(thread: &mut Thread, collector: Option<Local<'s>>, attr
         }
         (START_TIME, _) => vm().started_at.as_millis() as i64,
         (UPTIME, _) => (sys::time::monotonic() - vm().started).as_millis() as i64,
-        (COLLECTION_TIME, Some(bean)) => vm().heap.totals()[memory::manager_index(thread, bean)?].time.as_millis() as i64,
+        (COLLECTION_TIME, Some(bean)) => {
+            vm().heap.totals()[memory::manager_index(thread, bean)?].time.as_millis() as i64
+        }
         (COLLECTION_COUNT, Some(bean)) => vm().heap.totals()[memory::manager_index(thread, bean)?].count as i64,
         (COLLECTION_EXTRAS, _) => 1,
         (FLAG_COUNT, _) => flags::all().len() as i64,

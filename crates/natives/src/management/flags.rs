@@ -67,7 +67,12 @@ pub(super) fn names<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
 }
 
 /// Returns how many of the flags exist. The handles in the descriptions are the caller's, so this opens no scope.
-pub(super) unsafe extern "C" fn describe(env: runtime::thread::doorway::Env, names: Handle, places: *mut Description, count: i32) -> i32 {
+pub(super) unsafe extern "C" fn describe(
+    env: runtime::thread::doorway::Env,
+    names: Handle,
+    places: *mut Description,
+    count: i32,
+) -> i32 {
     let fill = |thread: &mut Thread| {
         let mut chosen = all();
         // SAFETY: the library passes null or an array of strings.
@@ -78,7 +83,8 @@ pub(super) unsafe extern "C" fn describe(env: runtime::thread::doorway::Env, nam
         }
         chosen.truncate(count as usize);
         for (index, (name, setting)) in chosen.iter().enumerate() {
-            let mut export = |text: &str| thread.new_string(text).map(|text| thread.export_handle(Some(text.raw(thread))));
+            let mut export =
+                |text: &str| thread.new_string(text).map(|text| thread.export_handle(Some(text.raw(thread))));
             let (sort, value) = match setting {
                 Setting::Switch(is_on) => (1, (*is_on).into()),
                 Setting::Text(text) => (2, export(text)? as u64),
@@ -86,7 +92,8 @@ pub(super) unsafe extern "C" fn describe(env: runtime::thread::doorway::Env, nam
                 Setting::Real(number) => (4, number.to_bits()),
             };
             let origin = if is_given(name) { FROM_COMMAND_LINE } else { FROM_DEFAULT };
-            let description = Description { name: export(name)?, value, sort, origin, properties: EXTERNAL, reserved: [0; 2] };
+            let description =
+                Description { name: export(name)?, value, sort, origin, properties: EXTERNAL, reserved: [0; 2] };
             // SAFETY: the library has room for `count` of them.
             unsafe { places.add(index).write(description) };
         }

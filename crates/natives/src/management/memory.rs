@@ -29,7 +29,11 @@ thread_local! {
     pub(super) static ANNOUNCED: Cell<Option<Report>> = const { Cell::new(None) };
 }
 
-fn bean<'s>(thread: &mut Thread<'s>, name: &'static str, create: impl FnOnce(&mut Thread<'s>, Value<'s>) -> Result<Value<'s>>) -> Result<Option<Local<'s>>> {
+fn bean<'s>(
+    thread: &mut Thread<'s>,
+    name: &'static str,
+    create: impl FnOnce(&mut Thread<'s>, Value<'s>) -> Result<Value<'s>>,
+) -> Result<Option<Local<'s>>> {
     if !BEANS.lock().contains_key(name) {
         let text = thread.new_string(name)?;
         if let Some(made) = create(thread, text.into())?.object() {
@@ -43,8 +47,14 @@ fn pool<'s>(thread: &mut Thread<'s>, index: usize) -> Result<Option<Local<'s>>> 
     bean(thread, POOL_NAMES[index], |thread, name| {
         // -1 says that the pool has no such threshold.
         let [usage, collected] = [index != NURSERY, HEAP_POOLS.contains(&index)].map(|has| i64::from(has) - 1);
-        let (helper, arguments) = (thread.boot_class(HELPER)?, [name, HEAP_POOLS.contains(&index).into(), usage.into(), collected.into()]);
-        thread.call_static(helper, "createMemoryPool", "(Ljava/lang/String;ZJJ)Ljava/lang/management/MemoryPoolMXBean;", &arguments)
+        let (helper, arguments) =
+            (thread.boot_class(HELPER)?, [name, HEAP_POOLS.contains(&index).into(), usage.into(), collected.into()]);
+        thread.call_static(
+            helper,
+            "createMemoryPool",
+            "(Ljava/lang/String;ZJJ)Ljava/lang/management/MemoryPoolMXBean;",
+            &arguments,
+        )
     })
 }
 
@@ -56,7 +66,8 @@ pub(super) fn manager<'s>(thread: &mut Thread<'s>, index: usize) -> Result<Optio
             return thread.call_static(helper, "createMemoryManager", descriptor, &[name]);
         }
         // The richer bean is in a module that may be absent.
-        let richer = runtime::Loader::boot().try_load(thread, b"com/sun/management/internal/GarbageCollectorExtImpl")?;
+        let richer =
+            runtime::Loader::boot().try_load(thread, b"com/sun/management/internal/GarbageCollectorExtImpl")?;
         let descriptor = "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/management/GarbageCollectorMXBean;";
         thread.call_static(richer.unwrap_or(helper), "createGarbageCollector", descriptor, &[name, Value::NULL])
     })
@@ -103,7 +114,11 @@ pub(super) fn describe<'s>(thread: &mut Thread<'s>, pools: Range<usize>, all: &[
         (3, _) => (0, Area::Code.capacity() as i64),
         _ => (0, -1),
     };
-    thread.new_object("java/lang/management/MemoryUsage", "(JJJJ)V", &[initial, used, committed, limit].map(Value::from))
+    thread.new_object(
+        "java/lang/management/MemoryUsage",
+        "(JJJJ)V",
+        &[initial, used, committed, limit].map(Value::from),
+    )
 }
 
 fn describe_pool<'s>(thread: &mut Thread<'s>, pool: Local, all: &[Usage; POOLS]) -> Result<Local<'s>> {
@@ -154,7 +169,8 @@ pub(super) struct Extra {
 
 /// The class library insists on one item of the VM's own in each `GcInfo`.
 pub(super) extern "C" fn describe_extras(_: Handle, _: Handle, first: &mut Extra) -> i32 {
-    *first = Extra { name: c"Explicit".as_ptr(), sort: b'Z', description: c"Whether the program asked for it".as_ptr() };
+    *first =
+        Extra { name: c"Explicit".as_ptr(), sort: b'Z', description: c"Whether the program asked for it".as_ptr() };
     1
 }
 
@@ -182,7 +198,8 @@ pub(super) fn latest_collection<'s>(thread: &mut Thread, collector: Local<'s>, r
             array.raw(thread).set_element(pool, Some(usage.raw(thread)));
         }
     }
-    (result.number, result.times, result.extra_count) = (report.number, report.times.map(|time| time.as_millis() as u64), 1);
+    (result.number, result.times, result.extra_count) =
+        (report.number, report.times.map(|time| time.as_millis() as u64), 1);
     // SAFETY: as above.
     unsafe { result.extras.write(report.is_explicit.into()) };
     Ok(())

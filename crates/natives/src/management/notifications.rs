@@ -25,8 +25,10 @@ struct Gauge {
 }
 
 /// For each pool, that of its usage at any time and that of its usage after a collection.
-static GAUGES: Mutex<[[Gauge; 2]; POOLS]> =
-    Mutex::new(Rank::Strings, [const { [const { Gauge { sensor: None, thresholds: [0; 2], is_triggered: false } }; 2] }; POOLS]);
+static GAUGES: Mutex<[[Gauge; 2]; POOLS]> = Mutex::new(
+    Rank::Strings,
+    [const { [const { Gauge { sensor: None, thresholds: [0; 2], is_triggered: false } }; 2] }; POOLS],
+);
 static ANNOUNCES: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
 
 #[jvm_entry]
@@ -71,7 +73,11 @@ fn serve() {
         let reports = HISTORY.lock().unread.replace(Default::default()).unwrap_or_default();
         for report in reports.into_iter().map(Some).chain([None]) {
             // SAFETY: the record is this thread's. What a listener throws has nowhere to go.
-            unsafe { enter_unscoped(record, |thread| thread.scope(|thread| deliver(thread, report).map_err(|_| thread.take_exception()).is_ok())) };
+            unsafe {
+                enter_unscoped(record, |thread| {
+                    thread.scope(|thread| deliver(thread, report).map_err(|_| thread.take_exception()).is_ok())
+                })
+            };
         }
     }
 }
@@ -89,7 +95,13 @@ fn deliver(thread: &mut Thread, report: Option<Report>) -> Result<()> {
     let action = if report.is_full { "end of major GC" } else { "end of minor GC" };
     let cause = if report.is_explicit { "System.gc()" } else { "Allocation Failure" };
     let time = (vm().started_at + report.times[1]).as_millis() as i64;
-    let arguments = [time.into(), thread.new_string(name)?.into(), thread.new_string(action)?.into(), thread.new_string(cause)?.into(), info];
+    let arguments = [
+        time.into(),
+        thread.new_string(name)?.into(),
+        thread.new_string(action)?.into(),
+        thread.new_string(cause)?.into(),
+        info,
+    ];
     let descriptor = "(JLjava/lang/String;Ljava/lang/String;Ljava/lang/String;Lcom/sun/management/GcInfo;)V";
     thread.call_method(bean, "createGCNotification", descriptor, &arguments).map(drop)
 }

@@ -73,8 +73,12 @@ fn deadlock(thread: &Thread, cycle: &[&Snapshot]) -> String {
     let mut report = format!("Found one Java-level deadlock:\n{}\n", "=".repeat(29));
     for (snapshot, blocker) in cycle.iter().filter_map(|snapshot| Some((snapshot, snapshot.blocker?))) {
         let action = if blocker.obstacle == Obstacle::Parked { "for ownable synchronizer" } else { "to lock monitor" };
-        let (own, owner) = (name(thread, snapshot.thread), blocker.owner.map(|it| name(thread, it)).unwrap_or_default());
-        report += &format!("\"{own}\":\n  waiting {action} {},\n  which is held by \"{owner}\"\n\n", lock(thread, blocker.object));
+        let (own, owner) =
+            (name(thread, snapshot.thread), blocker.owner.map(|it| name(thread, it)).unwrap_or_default());
+        report += &format!(
+            "\"{own}\":\n  waiting {action} {},\n  which is held by \"{owner}\"\n\n",
+            lock(thread, blocker.object)
+        );
     }
     report += &format!("Java stack information for the threads listed above:\n{}\n", "=".repeat(51));
     report.extend(cycle.iter().map(|it| format!("\"{}\":\n{}", name(thread, it.thread), stack(thread, it))));
@@ -90,7 +94,8 @@ pub fn describe(thread: &mut Thread, with_synchronizers: bool) -> String {
         dump += &format!("{heading}{}\n", stack(thread, snapshot));
         if with_synchronizers {
             let held: String = snapshot.synchronizers.iter().map(|&it| format!("\t- {}\n", lock(thread, it))).collect();
-            dump += &format!("   Locked ownable synchronizers:\n{}\n", if held.is_empty() { "\t- None\n" } else { &held });
+            dump +=
+                &format!("   Locked ownable synchronizers:\n{}\n", if held.is_empty() { "\t- None\n" } else { &held });
         }
     }
     let cycles = snapshot::deadlocks(thread, &snapshots, false);

@@ -17,17 +17,22 @@ fn with_ids<'s>(thread: &mut Thread<'s>, ids: &[i64]) -> Result<Vec<Option<Local
         return Err(thread.throw(errors::ILLEGAL_ARGUMENT, "Invalid thread ID entry"));
     }
     let all = thread.all_threads();
-    let by_id: std::collections::HashMap<_, _> = all.into_iter().map(|it| (it.raw(thread).get(known::thread::ID), it)).collect();
+    let by_id: std::collections::HashMap<_, _> =
+        all.into_iter().map(|it| (it.raw(thread).get(known::thread::ID), it)).collect();
     Ok(ids.iter().map(|&id| by_id.get(&(id as u64)).copied()).collect())
 }
 
 fn info<'s>(thread: &mut Thread<'s>, snapshot: &Snapshot, with_monitors: bool) -> Result<Local<'s>> {
     let monitors = if with_monitors { &snapshot.monitors[..] } else { &[] };
     let objects = known::object::CLASS.loaded();
-    let locked = thread.array_of_locals(objects, &monitors.iter().map(|&(object, _)| Some(object)).collect::<Vec<_>>())?;
-    let synchronizers = thread.array_of_locals(objects, &snapshot.synchronizers.iter().copied().map(Some).collect::<Vec<_>>())?;
+    let locked =
+        thread.array_of_locals(objects, &monitors.iter().map(|&(object, _)| Some(object)).collect::<Vec<_>>())?;
+    let synchronizers =
+        thread.array_of_locals(objects, &snapshot.synchronizers.iter().copied().map(Some).collect::<Vec<_>>())?;
     let depths = thread.new_array(Class::primitive(Kind::Int).array_class(), monitors.len())?;
-    depths.raw(thread).set_elements(0, &monitors.iter().map(|(_, depth)| depth.map_or(-1, |it| it as i32)).collect::<Vec<_>>());
+    depths
+        .raw(thread)
+        .set_elements(0, &monitors.iter().map(|(_, depth)| depth.map_or(-1, |it| it as i32)).collect::<Vec<_>>());
     let mut arguments: Vec<Value> = vec![
         snapshot.thread.into(),
         (snapshot.status | if snapshot.is_in_native { IN_NATIVE } else { 0 }).into(),
@@ -35,7 +40,9 @@ fn info<'s>(thread: &mut Thread<'s>, snapshot: &Snapshot, with_monitors: bool) -
         snapshot.blocker.and_then(|blocker| blocker.owner).into(),
     ];
     for (count, time) in snapshot.delays {
-        arguments.extend([count as i64, if TIMES_DELAYS.load(Relaxed) { time.as_millis() as i64 } else { -1 }].map(Value::from));
+        arguments.extend(
+            [count as i64, if TIMES_DELAYS.load(Relaxed) { time.as_millis() as i64 } else { -1 }].map(Value::from),
+        );
     }
     arguments.extend([backtrace::elements(thread, &snapshot.trace)?, locked, depths, synchronizers].map(Value::from));
     let descriptor = "(Ljava/lang/Thread;ILjava/lang/Object;Ljava/lang/Thread;JJJJ[Ljava/lang/StackTraceElement;\
@@ -43,18 +50,34 @@ fn info<'s>(thread: &mut Thread<'s>, snapshot: &Snapshot, with_monitors: bool) -
     thread.new_object(INFO, descriptor, &arguments)
 }
 
-fn infos<'s>(thread: &mut Thread<'s>, ids: Option<Local>, depth: i32, with_monitors: bool, with_synchronizers: bool) -> Result<Local<'s>> {
+fn infos<'s>(
+    thread: &mut Thread<'s>,
+    ids: Option<Local>,
+    depth: i32,
+    with_monitors: bool,
+    with_synchronizers: bool,
+) -> Result<Local<'s>> {
     let depth = usize::try_from(depth).unwrap_or(usize::MAX);
     let snapshots = match thread.raw(ids).map(|ids| ids.elements::<i64>().to_vec()) {
-        Some(ids) => with_ids(thread, &ids).map(|objects| snapshot::take(thread, &objects, depth, with_synchronizers))?,
+        Some(ids) => {
+            with_ids(thread, &ids).map(|objects| snapshot::take(thread, &objects, depth, with_synchronizers))?
+        }
         None => snapshot::take_all(thread, depth, with_synchronizers).into_iter().map(Some).collect(),
     };
     let class = thread.boot_class(INFO)?;
-    thread.array_of(class, &snapshots, |thread, snapshot| snapshot.as_ref().map(|it| info(thread, it, with_monitors)).transpose())
+    thread.array_of(class, &snapshots, |thread, snapshot| {
+        snapshot.as_ref().map(|it| info(thread, it, with_monitors)).transpose()
+    })
 }
 
 #[jvm_entry]
-pub(super) fn dump<'s>(thread: &mut Thread<'s>, ids: Option<Local<'s>>, with_monitors: bool, with_synchronizers: bool, depth: i32) -> Result<Local<'s>> {
+pub(super) fn dump<'s>(
+    thread: &mut Thread<'s>,
+    ids: Option<Local<'s>>,
+    with_monitors: bool,
+    with_synchronizers: bool,
+    depth: i32,
+) -> Result<Local<'s>> {
     infos(thread, ids, depth, with_monitors, with_synchronizers)
 }
 
@@ -67,7 +90,8 @@ pub(super) fn fill_infos<'s>(thread: &mut Thread, ids: Local<'s>, depth: i32, ta
 
 fn deadlocked<'s>(thread: &mut Thread<'s>, monitors_only: bool) -> Result<Option<Local<'s>>> {
     let snapshots = snapshot::take_all(thread, 0, false);
-    let stuck: Vec<_> = snapshot::deadlocks(thread, &snapshots, monitors_only).concat().iter().map(|it| Some(it.thread)).collect();
+    let stuck: Vec<_> =
+        snapshot::deadlocks(thread, &snapshots, monitors_only).concat().iter().map(|it| Some(it.thread)).collect();
     (!stuck.is_empty()).then(|| thread.array_of_locals(known::thread::CLASS.loaded(), &stuck)).transpose()
 }
 
@@ -106,14 +130,20 @@ pub(super) fn processor_time(thread: &mut Thread, id: i64, with_system: bool) ->
 }
 
 #[jvm_entry]
-pub(super) fn fill_processor_times<'s>(thread: &mut Thread, ids: Local<'s>, times: Local<'s>, with_system: bool) -> Result<()> {
+pub(super) fn fill_processor_times<'s>(
+    thread: &mut Thread,
+    ids: Local<'s>,
+    times: Local<'s>,
+    with_system: bool,
+) -> Result<()> {
     measure_each(thread, ids, times, |record| record.processor_time(!with_system).as_nanos() as i64)
 }
 
 /// The other thread may be allocating, which makes the answer off by at most its buffer.
 fn bytes(record: &ThreadRecord) -> i64 {
     // SAFETY: the words are aligned, and any value will do.
-    let [top, end] = [&record.head.allocation_top, &record.head.allocation_end].map(|it| unsafe { it.as_ptr().read_volatile() });
+    let [top, end] =
+        [&record.head.allocation_top, &record.head.allocation_end].map(|it| unsafe { it.as_ptr().read_volatile() });
     let unused = Some(end.wrapping_sub(top)).filter(|&unused| unused <= record.buffer_size.get());
     record.allocated.load(Relaxed).saturating_sub(unused.unwrap_or(0) as u64) as i64
 }

@@ -1,6 +1,5 @@
 //! `Signal`: hands the process's signals to Java handlers, and prints the threads on `SIGQUIT`.
 
-
 use runtime::thread::doorway::enter_unscoped;
 use runtime::{Result, Thread, globals, vm};
 use std::ffi::{CStr, c_char, c_void};
@@ -39,8 +38,8 @@ fn dispatch_forever() {
                     std::thread::yield_now();
                 }
                 let Some(record) = jni::invocation::attach_service("Signal Dispatcher") else { return };
-// SAFETY: the record is this thread's.
-unsafe {
+                // SAFETY: the record is this thread's.
+                unsafe {
                     enter_unscoped(record, |thread| {
                         thread.scope(|thread| dispatch(thread, signal).map_err(|_| thread.take_exception()).is_ok())
                     });
@@ -53,14 +52,12 @@ unsafe {
 fn dispatch(thread: &mut Thread, signal: i32) -> Result<()> {
     if signal == libc::SIGQUIT {
         let dump = crate::management::thread_dump::describe(thread, false);
-vm().services.print(&dump);
-return Ok(());
+        vm().services.print(&dump);
+        return Ok(());
     }
     let class = thread.boot_class("jdk/internal/misc/Signal")?;
     thread.call_static(class, "dispatch", "(I)V", &[signal.into()]).map(drop)
 }
-
-
 
 fn install(signal: i32, handler: usize) -> usize {
     static DISPATCHER: Once = Once::new();

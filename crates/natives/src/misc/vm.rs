@@ -10,10 +10,7 @@ crate::inert! {
     JVM_RegisterLambdaProxyClassForArchiving,
 }
 
-crate::inert!(
-    JVM_IsStaticallyLinked,
-    JVM_PrintWarningAtDynamicAgentLoad,
-    );
+crate::inert!(JVM_IsStaticallyLinked, JVM_PrintWarningAtDynamicAgentLoad,);
 
 bindings! {
     b"jdk/internal/vm/vector/VectorSupport" {
@@ -25,24 +22,24 @@ bindings! {
 
 /// No operation of the Vector API is compiled to vector instructions, so the library uses its plain loops.
 extern "C" fn vector_lanes() -> i32 {
--1
+    -1
 }
 
 #[jvm_entry]
 fn vector_features<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
-thread.new_string("")
+    thread.new_string("")
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsForeignLinkerSupported() -> bool {
-true
+    true
 }
 
 /// The milliseconds since the whole heap was last traced.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_MaxObjectInspectionAge() -> u64 {
-let latest = runtime::objects::statistics::HISTORY.lock().latest[1].map(|report| report.times[1]);
-(sys::time::monotonic() - vm().started).saturating_sub(latest.unwrap_or_default()).as_millis() as u64
+    let latest = runtime::objects::statistics::HISTORY.lock().latest[1].map(|report| report.times[1]);
+    (sys::time::monotonic() - vm().started).saturating_sub(latest.unwrap_or_default()).as_millis() as u64
 }
 
 #[unsafe(no_mangle)]

@@ -66,6 +66,7 @@ public class Management {
         ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
             .dumpThreads(file.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
         String dump = Files.readString(file);
+        Files.delete(file);
         System.out.println(dump.contains("locked <java.util.BitSet@") + " " + dump.contains("parking to wait for <java.util.concurrent.CountDownLatch"));
     }
 

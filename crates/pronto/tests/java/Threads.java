@@ -23,6 +23,7 @@ public class Threads {
             threads.add(builder.start(() -> {
                 for (int round = 0; round < 20_000; round++) {
                     synchronized (lock) { synchronized (lock) { count[0]++; } }
+                    synchronized (lock) { if (turn == 0 && round % 1000 == 0) Thread.yield(); }
                 }
                 synchronized (lock) {
                     try {

@@ -1,7 +1,6 @@
 //! Completes a call that has not reached its callee's body: it links the call, compiles the callee, or stops for a
 //! safepoint or a stack overflow.
 
-
 use super::helpers::{Outcome, caller};
 use crate::class::{MethodFlags, Signature, most_specific};
 use crate::linking::{handles, slots};
@@ -54,8 +53,8 @@ pub(super) unsafe fn enter_method(thread: &mut Thread, slow: *mut SlowFrame) -> 
         };
     }
     let Some(address) = prepare(thread, method, &arguments, slow as usize + size_of::<SlowFrame>() - abi::WORD)? else {
-return crate::thread::reserved_stack::overflow(thread, method, &arguments);
-};
+        return crate::thread::reserved_stack::overflow(thread, method, &arguments);
+    };
     // SAFETY: the stub restores the registers from the slow frame.
     unsafe {
         arguments.iter().enumerate().for_each(|(index, argument)| *place(thread, slow, index) = argument.word(thread));
@@ -65,7 +64,12 @@ return crate::thread::reserved_stack::overflow(thread, method, &arguments);
 }
 
 /// Returns the address at which `method` can be entered with this stack pointer, unless the stack is full.
-fn prepare(thread: &mut Thread, method: &'static Method, arguments: &[Value], stack_pointer: usize) -> Result<Option<usize>> {
+fn prepare(
+    thread: &mut Thread,
+    method: &'static Method,
+    arguments: &[Value],
+    stack_pointer: usize,
+) -> Result<Option<usize>> {
     if method.is(MethodFlags::LINKER) {
         return Ok(Some(thread.head.code_base + method.head.entry.load(Acquire) as usize));
     } else if method.has(access::ABSTRACT) || method.is(MethodFlags::CONFLICT) {

@@ -22,10 +22,10 @@ pub(crate) enum Outcome {
 impl Outcome {
     /// Returns 0 to the frame at this address from the call that it is in.
     pub(crate) fn returning_to(frame: usize) -> Self {
-Self::returning(frame, 0)
-}
+        Self::returning(frame, 0)
+    }
 
-pub(crate) fn returning(frame: usize, result: u64) -> Self {
+    pub(crate) fn returning(frame: usize, result: u64) -> Self {
         // SAFETY: the return address lies directly below a frame.
         Self::Resume { frame, address: unsafe { *((frame - WORD) as *const usize) }, result }
     }

@@ -13,7 +13,7 @@ const LINK_TO: [(&[u8], CallKind); 5] = [
     (b"linkToSpecial", CallKind::Special),
     (b"linkToVirtual", CallKind::Virtual),
     (b"linkToInterface", CallKind::Interface),
-(b"linkToNative", CallKind::Static),
+    (b"linkToNative", CallKind::Static),
 ];
 
 /// The linkers that have been needed so far.
@@ -78,10 +78,10 @@ pub(super) fn polymorphic_method(class: &'static Class, signature: Signature) ->
     let Some(kind) = LINK_TO.iter().position(|(name, _)| *name == signature.name) else { return Some(declared) };
     let (member, call) = (descriptor::parameters(signature.descriptor).count().checked_sub(1)?, LINK_TO[kind].1);
     let dispatch = if signature.name == b"linkToNative" {
-// In place of a member, it gets an entry point whose "stub" is a native method.
-known::native_entry::CLASS.if_loaded()?;
-known::native_entry::STUB.offset()
-} else if matches!(call, CallKind::Static | CallKind::Special) {
+        // In place of a member, it gets an entry point whose "stub" is a native method.
+        known::native_entry::CLASS.if_loaded()?;
+        known::native_entry::STUB.offset()
+    } else if matches!(call, CallKind::Static | CallKind::Special) {
         member_name::TARGET.offset()
     } else {
         member_name::DISPATCH.offset()

@@ -103,7 +103,7 @@ pub(super) fn collect_then<R>(
     // SAFETY: the world is stopped, and the buffers are retired.
     let kind = unsafe { heap.collect(kind, &mut roots, reference_fields()) };
     monitor::after_collection();
-super::statistics::record(kind != Collection::Young, started.elapsed(), usage);
+    super::statistics::record(kind != Collection::Young, started.elapsed(), usage);
     let number = COUNT.fetch_add(1, Relaxed);
     if kind != Collection::Young {
         METADATA_LIMIT.store(2 * vm().metadata.unloadable_size() + FIRST_METADATA_LIMIT, Relaxed);

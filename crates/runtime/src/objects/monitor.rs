@@ -92,14 +92,14 @@ impl ThreadRecord {
     }
 
     /// Empties the lock stack, whose entries belong to whoever has the current lock id.
-pub(crate) fn inflate_stack_locks(&self) {
-// SAFETY: the collector keeps the lock stack current.
-while let Some(object) = self.stack_locks().first().and_then(|lock| unsafe { Raw::from_bits(lock.get()) }) {
-self.inflate(object);
-}
-}
+    pub(crate) fn inflate_stack_locks(&self) {
+        // SAFETY: the collector keeps the lock stack current.
+        while let Some(object) = self.stack_locks().first().and_then(|lock| unsafe { Raw::from_bits(lock.get()) }) {
+            self.inflate(object);
+        }
+    }
 
-/// The object's monitor, with this thread's stack locks on it moved over. It is valid until the next safepoint.
+    /// The object's monitor, with this thread's stack locks on it moved over. It is valid until the next safepoint.
     pub(crate) fn inflate(&self, object: Raw) -> &'static Monitor {
         let bits = object.bits();
         let monitor = self.last_monitor.get().filter(|monitor| monitor.object.load(Relaxed) == bits);
@@ -244,27 +244,27 @@ impl Monitor {
             self.try_acquire(id)
         };
         if is_taken {
-self.finish_entry(id, recursions);
-}
-is_taken
-}
+            self.finish_entry(id, recursions);
+        }
+        is_taken
+    }
 
-fn finish_entry(&self, id: u64, recursions: u32) {
-self.edit_queues(|queues| remove(&mut queues.entering, id));
-self.recursions.store(recursions, Relaxed);
-self.users.fetch_sub(1, Relaxed);
-}
+    fn finish_entry(&self, id: u64, recursions: u32) {
+        self.edit_queues(|queues| remove(&mut queues.entering, id));
+        self.recursions.store(recursions, Relaxed);
+        self.users.fetch_sub(1, Relaxed);
+    }
 
     /// Blocks the carrier until it has the monitor, which has been retained.
     pub(crate) fn enter_blocking(&'static self, thread: &mut Thread, recursions: u32) {
-if self.try_acquire(thread.lock_id.get()) {
-self.finish_entry(thread.lock_id.get(), recursions);
-} else {
-self.contend(thread, recursions);
-}
-}
+        if self.try_acquire(thread.lock_id.get()) {
+            self.finish_entry(thread.lock_id.get(), recursions);
+        } else {
+            self.contend(thread, recursions);
+        }
+    }
 
-fn contend(&'static self, thread: &mut Thread, recursions: u32) {
+    fn contend(&'static self, thread: &mut Thread, recursions: u32) {
         let record = thread.record();
         record.blocked_on.set(Some(self));
         thread.with_status(Status::Blocked, |thread| {
@@ -345,9 +345,13 @@ impl Thread<'_> {
             recursions
         });
         let was_notified = monitor.end_wait(id);
-record.blocked_on.set(None);
-// A notification has made the thread count as blocked.
-if was_notified { monitor.contend(self, recursions) } else { monitor.enter_blocking(self, recursions) }
+        record.blocked_on.set(None);
+        // A notification has made the thread count as blocked.
+        if was_notified {
+            monitor.contend(self, recursions)
+        } else {
+            monitor.enter_blocking(self, recursions)
+        }
         if !was_notified && self.take_interrupt() { Err(self.throw_bare(errors::INTERRUPTED)) } else { Ok(()) }
     }
 
@@ -382,20 +386,24 @@ impl ThreadRecord {
 
 /// The inflated monitors that have an owner: its lock id, and the object.
 pub(crate) fn owned(_: &World) -> Vec<(u64, Raw<'_>)> {
-// SAFETY: the table is rebuilt whenever objects move.
-let describe = |monitor: &Monitor| monitor.owner().zip(unsafe { Raw::from_bits(monitor.object.load(Relaxed)) });
-TABLE.iter().flat_map(|shard| shard.lock().iter().filter_map(|monitor| describe(monitor)).collect::<Vec<_>>()).collect()
+    // SAFETY: the table is rebuilt whenever objects move.
+    let describe = |monitor: &Monitor| monitor.owner().zip(unsafe { Raw::from_bits(monitor.object.load(Relaxed)) });
+    TABLE
+        .iter()
+        .flat_map(|shard| shard.lock().iter().filter_map(|monitor| describe(monitor)).collect::<Vec<_>>())
+        .collect()
 }
 
 /// The object whose monitor has the thread with this lock id in one of its queues.
 pub(crate) fn awaited_by(_: &World, id: u64) -> Option<Raw<'_>> {
-let is_queued = |monitor: &Monitor| {
-let queues = monitor.queues.lock();
-queues.entering.iter().chain(&queues.waiting).any(|entry| entry.0 == id)
-};
-let find = |table: &HashTable<Box<Monitor>>| Some(table.iter().find(|monitor| is_queued(monitor))?.object.load(Relaxed));
-// SAFETY: as for `owned`.
-unsafe { Raw::from_bits(TABLE.iter().find_map(|shard| find(&shard.lock()))?) }
+    let is_queued = |monitor: &Monitor| {
+        let queues = monitor.queues.lock();
+        queues.entering.iter().chain(&queues.waiting).any(|entry| entry.0 == id)
+    };
+    let find =
+        |table: &HashTable<Box<Monitor>>| Some(table.iter().find(|monitor| is_queued(monitor))?.object.load(Relaxed));
+    // SAFETY: as for `owned`.
+    unsafe { Raw::from_bits(TABLE.iter().find_map(|shard| find(&shard.lock()))?) }
 }
 
 /// Releases what a thread that is about to end has locked through JNI.

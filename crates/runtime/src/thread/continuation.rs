@@ -64,22 +64,22 @@ pub fn frames_of<'t>(continuation: Raw<'t>) -> Option<Frames<'t>> {
 
 /// As [`frames_of`], with references that are current while the world is stopped. Also returns the stack locks.
 pub(super) fn refresh<'t>(continuation: Raw<'t>) -> Option<(Frames<'t>, Vec<Raw<'t>>)> {
-let (frames, (words, objects)) = frames_of(continuation).zip(chunk_parts(continuation.reference(fields::TAIL)?))?;
-let mut saved = objects.references();
-// SAFETY: `freeze` wrote the header.
-let locks = saved.by_ref().take(unsafe { (*words.data::<Header>()).lock_depth }).flatten().collect();
-visit_frames(frames, &mut |slot| slot.set(bits(saved.next().flatten())));
-Some((frames, locks))
+    let (frames, (words, objects)) = frames_of(continuation).zip(chunk_parts(continuation.reference(fields::TAIL)?))?;
+    let mut saved = objects.references();
+    // SAFETY: `freeze` wrote the header.
+    let locks = saved.by_ref().take(unsafe { (*words.data::<Header>()).lock_depth }).flatten().collect();
+    visit_frames(frames, &mut |slot| slot.set(bits(saved.next().flatten())));
+    Some((frames, locks))
 }
 
 fn visit_frames(frames: Frames, visit: &mut dyn FnMut(&Slot)) {
-for frame in frames {
-frame.visit_references(visit);
-let class = frame.method().class();
-if class.layout.unloadable {
-visit(&Slot::new(class.mirror().bits()));
-}
-}
+    for frame in frames {
+        frame.visit_references(visit);
+        let class = frame.method().class();
+        if class.layout.unloadable {
+            visit(&Slot::new(class.mirror().bits()));
+        }
+    }
 }
 
 impl<'s> Thread<'s> {
@@ -138,7 +138,7 @@ impl<'s> Thread<'s> {
     fn visit_continuation(&self, visit: &mut dyn FnMut(&Slot)) {
         self.stack_locks().iter().for_each(&mut *visit);
         visit_frames(Frames::of(self).newest_call(), visit);
-}
+    }
 
     /// Makes sure that the continuation's chunk can take the newest frames.
     pub(super) fn reserve_chunk(&mut self) -> Result<Chunk<'s>> {

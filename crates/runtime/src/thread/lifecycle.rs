@@ -34,7 +34,7 @@ fn delist(record: &'static ThreadRecord) {
     let mut threads = lock_threads_unattached();
     threads.retain(|other| *other != record);
     record.retire_buffer();
-ALLOCATED_BY_ENDED.fetch_add(record.allocated.load(Relaxed), Relaxed);
+    ALLOCATED_BY_ENDED.fetch_add(record.allocated.load(Relaxed), Relaxed);
     drop(threads);
     *USER_THREADS.0.lock() -= usize::from(!record.is_daemon.get());
     USER_THREADS.1.notify_all();

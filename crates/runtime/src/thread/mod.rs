@@ -100,7 +100,7 @@ impl<'s> Thread<'s> {
     }
 
     pub fn set_object(&self, object: Raw) {
-self.inflate_stack_locks();
+        self.inflate_stack_locks();
         self.head.current_thread.set(object.bits());
         self.lock_id.set(object.get(known::thread::ID));
     }

@@ -57,10 +57,10 @@ pub struct ThreadRecord {
     /// Whether native code has ever locked an object, which it may leave locked.
     pub has_native_locks: Cell<bool>,
     pub(crate) notified: AtomicBool,
-/// The times that the thread was blocked on a monitor, and those that it waited, slept or parked.
-pub delays: [super::Delays; 2],
-/// Whether the stack's end has been moved into the reserve.
-pub(super) is_in_reserve: Cell<bool>,
+    /// The times that the thread was blocked on a monitor, and those that it waited, slept or parked.
+    pub delays: [super::Delays; 2],
+    /// Whether the stack's end has been moved into the reserve.
+    pub(super) is_in_reserve: Cell<bool>,
     /// Ends sleeps and waits for monitors.
     pub(crate) wakeup: Event,
     /// The permit of `LockSupport`.
@@ -90,7 +90,7 @@ impl ThreadRecord {
         record.hash_state.set((2 * seed + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15));
         record.head.handle_top.set(record.handle_space().start);
         record.allocated.store(0, Relaxed);
-record.delays.iter().for_each(super::Delays::clear);
+        record.delays.iter().for_each(super::Delays::clear);
         // An id that no Java thread has, until the thread has an object.
         record.lock_id.set(record.address() as u64 | 1 << 62);
         Ok(record)

@@ -15,7 +15,8 @@ const SEARCHED_FRAMES: usize = 32;
 /// Deals with a call for which there is no stack. Inside a marked method it completes the call in the reserve, and
 /// returns to the caller.
 pub(crate) fn overflow(thread: &mut Thread, method: &'static Method, arguments: &[Value]) -> Result<Outcome> {
-    let is_marked = Frames::of(thread).take(SEARCHED_FRAMES).any(|frame| frame.method().is(MethodFlags::RESERVED_STACK));
+    let is_marked =
+        Frames::of(thread).take(SEARCHED_FRAMES).any(|frame| frame.method().is(MethodFlags::RESERVED_STACK));
     if !is_marked || thread.is_in_reserve.replace(true) {
         return Err(exception::stack_overflow(thread));
     }

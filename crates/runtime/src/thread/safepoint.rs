@@ -28,8 +28,8 @@ pub(super) fn lock_threads_unattached() -> Threads {
 pub struct World(Threads);
 
 pub fn stop(thread: &mut Thread) -> World {
-let threads = lock_threads(thread);
-stop_world(thread, threads)
+    let threads = lock_threads(thread);
+    stop_world(thread, threads)
 }
 
 pub fn stop_world(thread: &ThreadRecord, threads: Threads) -> World {

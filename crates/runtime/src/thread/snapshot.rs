@@ -88,13 +88,23 @@ impl<'w> Scene<'w> {
     }
 
     /// `record` is the system thread that runs the thread's code, if any does.
-    fn blocker<'s>(&self, thread: &Thread<'s>, object: Raw, record: Option<&ThreadRecord>, status: i32) -> Option<Blocker<'s>> {
+    fn blocker<'s>(
+        &self,
+        thread: &Thread<'s>,
+        object: Raw,
+        record: Option<&ThreadRecord>,
+        status: i32,
+    ) -> Option<Blocker<'s>> {
         let is = |choices: &[Status]| choices.iter().any(|&choice| choice as i32 == status);
         if is(&[Status::Parked, Status::TimedParked]) {
             let blocker = object.reference(known::thread::PARK_BLOCKER)?;
             let is_ownable = known::synchronizer::CLASS.includes(blocker.class());
             let owner = is_ownable.then(|| blocker.reference(known::synchronizer::OWNER)).flatten();
-            return Some(Blocker { obstacle: Obstacle::Parked, object: thread.local(blocker), owner: thread.keep(owner) });
+            return Some(Blocker {
+                obstacle: Obstacle::Parked,
+                object: thread.local(blocker),
+                owner: thread.keep(owner),
+            });
         }
         let awaited = match record {
             _ if !is(&[Status::Blocked, Status::Waiting, Status::TimedWaiting]) => None,
@@ -126,7 +136,9 @@ impl<'w> Scene<'w> {
             None => super::virtual_threads::unmounted_status(object)? as i32,
         };
         let blocker = match record.and_then(|record| thread.keep(thread.rooted(record.head.current_thread.get()))) {
-            Some(mounted) if is_carrying => Some(Blocker { obstacle: Obstacle::Waiting, object: mounted, owner: Some(mounted) }),
+            Some(mounted) if is_carrying => {
+                Some(Blocker { obstacle: Obstacle::Waiting, object: mounted, owner: Some(mounted) })
+            }
             _ => self.blocker(thread, object, record, status),
         };
         let is_in_native = status == Status::Runnable as i32
@@ -163,14 +175,22 @@ impl<'w> Scene<'w> {
 }
 
 /// Describes each thread that is alive, with at most `depth` frames. Finding synchronizers searches the whole heap.
-pub fn take<'s>(thread: &mut Thread<'s>, objects: &[Option<Local>], depth: usize, with_synchronizers: bool) -> Vec<Option<Snapshot<'s>>> {
+pub fn take<'s>(
+    thread: &mut Thread<'s>,
+    objects: &[Option<Local>],
+    depth: usize,
+    with_synchronizers: bool,
+) -> Vec<Option<Snapshot<'s>>> {
     objects.iter().flatten().for_each(|&object| _ = thread.record_of(object));
     let world = safepoint::stop(thread);
     let scene = Scene::new(&world, thread);
-    let mut snapshots: Vec<_> = objects.iter().map(|&object| scene.snapshot(thread, thread.raw(object)?, depth)).collect();
+    let mut snapshots: Vec<_> =
+        objects.iter().map(|&object| scene.snapshot(thread, thread.raw(object)?, depth)).collect();
     if with_synchronizers {
         census::for_each_reachable(&world, |object| {
-            if known::synchronizer::CLASS.includes(object.class()) && let Some(owner) = object.reference(known::synchronizer::OWNER) {
+            if known::synchronizer::CLASS.includes(object.class())
+                && let Some(owner) = object.reference(known::synchronizer::OWNER)
+            {
                 let owners = snapshots.iter_mut().flatten().filter(|snapshot| snapshot.thread.raw(thread) == owner);
                 owners.for_each(|snapshot| snapshot.synchronizers.push(thread.local(object)));
             }
@@ -186,7 +206,11 @@ pub fn take_all<'s>(thread: &mut Thread<'s>, depth: usize, with_synchronizers: b
 }
 
 /// The groups of threads in which each waits for a lock that the next one holds.
-pub fn deadlocks<'a, 's>(thread: &Thread, snapshots: &'a [Snapshot<'s>], monitors_only: bool) -> Vec<Vec<&'a Snapshot<'s>>> {
+pub fn deadlocks<'a, 's>(
+    thread: &Thread,
+    snapshots: &'a [Snapshot<'s>],
+    monitors_only: bool,
+) -> Vec<Vec<&'a Snapshot<'s>>> {
     let next = |&index: &usize| {
         let blocker = snapshots[index].blocker?;
         let counts = blocker.obstacle == Obstacle::Entering || blocker.obstacle == Obstacle::Parked && !monitors_only;
@@ -195,7 +219,8 @@ pub fn deadlocks<'a, 's>(thread: &Thread, snapshots: &'a [Snapshot<'s>], monitor
     };
     let mut is_seen = vec![false; snapshots.len()];
     let cycle_from = |start| {
-        let unseen = std::iter::successors(Some(start), next).take_while(|&index| !std::mem::replace(&mut is_seen[index], true));
+        let unseen =
+            std::iter::successors(Some(start), next).take_while(|&index| !std::mem::replace(&mut is_seen[index], true));
         let path: Vec<_> = unseen.collect();
         let closing = next(path.last()?)?;
         let cycle = &path[path.iter().position(|&index| index == closing)?..];

@@ -1,7 +1,7 @@
 //! Lets a virtual thread leave its carrier while it waits on or for a monitor.
 
-use super::{Status, Thread};
 use super::continuation::Resumption;
+use super::{Status, Thread};
 use crate::execution::helpers::Outcome;
 use crate::known::virtual_thread as fields;
 use crate::locks::{Mutex, Rank};
@@ -30,15 +30,15 @@ const SUSPENDED: u32 = 1 << 8;
 
 /// The status of a virtual thread that has no carrier, if it is alive.
 pub(super) fn unmounted_status(object: Raw) -> Option<Status> {
-Some(match object.get(fields::STATE) as u32 & !SUSPENDED {
-NEW | TERMINATED => return None,
-PARKED => Status::Parked,
-TIMED_PARKED => Status::TimedParked,
-BLOCKED => Status::Blocked,
-WAIT => Status::Waiting,
-TIMED_WAIT => Status::TimedWaiting,
-_ => Status::Runnable,
-})
+    Some(match object.get(fields::STATE) as u32 & !SUSPENDED {
+        NEW | TERMINATED => return None,
+        PARKED => Status::Parked,
+        TIMED_PARKED => Status::TimedParked,
+        BLOCKED => Status::Blocked,
+        WAIT => Status::Waiting,
+        TIMED_WAIT => Status::TimedWaiting,
+        _ => Status::Runnable,
+    })
 }
 
 /// The threads whose monitor has been released, for the class library to schedule.

@@ -24,46 +24,46 @@ pub static TIMES_DELAYS: AtomicBool = AtomicBool::new(false);
 
 /// How often and how long a thread has not been runnable.
 pub struct Delays {
-count: AtomicU64,
-nanos: AtomicU64,
-/// The start of a timed delay that goes on, or 0.
-since: AtomicU64,
+    count: AtomicU64,
+    nanos: AtomicU64,
+    /// The start of a timed delay that goes on, or 0.
+    since: AtomicU64,
 }
 
 impl Delays {
-fn now() -> u64 {
-sys::time::monotonic().as_nanos() as u64
-}
+    fn now() -> u64 {
+        sys::time::monotonic().as_nanos() as u64
+    }
 
-fn begin(&self) {
-self.count.store(self.count() + 1, Relaxed);
-if TIMES_DELAYS.load(Relaxed) {
-self.since.store(Self::now(), Relaxed);
-}
-}
+    fn begin(&self) {
+        self.count.store(self.count() + 1, Relaxed);
+        if TIMES_DELAYS.load(Relaxed) {
+            self.since.store(Self::now(), Relaxed);
+        }
+    }
 
-fn end(&self) {
-self.nanos.store(self.time().as_nanos() as u64, Relaxed);
-self.since.store(0, Relaxed);
-}
+    fn end(&self) {
+        self.nanos.store(self.time().as_nanos() as u64, Relaxed);
+        self.since.store(0, Relaxed);
+    }
 
-pub fn count(&self) -> u64 {
-self.count.load(Relaxed)
-}
+    pub fn count(&self) -> u64 {
+        self.count.load(Relaxed)
+    }
 
-pub fn time(&self) -> Duration {
-let current = Some(self.since.load(Relaxed)).filter(|&since| since != 0).map_or(0, |since| Self::now() - since);
-Duration::from_nanos(self.nanos.load(Relaxed) + current)
-}
+    pub fn time(&self) -> Duration {
+        let current = Some(self.since.load(Relaxed)).filter(|&since| since != 0).map_or(0, |since| Self::now() - since);
+        Duration::from_nanos(self.nanos.load(Relaxed) + current)
+    }
 
-pub fn clear_time(&self) {
-self.nanos.store(0, Relaxed);
-}
+    pub fn clear_time(&self) {
+        self.nanos.store(0, Relaxed);
+    }
 
-pub(super) fn clear(&self) {
-self.count.store(0, Relaxed);
-self.clear_time();
-}
+    pub(super) fn clear(&self) {
+        self.count.store(0, Relaxed);
+        self.clear_time();
+    }
 }
 
 impl Status {
@@ -76,11 +76,11 @@ impl Status {
 
 impl ThreadRecord {
     /// The processor time that the thread has used, in all or in user mode alone.
-pub fn processor_time(&self, user_only: bool) -> Duration {
-sys::time::of_thread(self.system_id.load(Relaxed), user_only)
-}
+    pub fn processor_time(&self, user_only: bool) -> Duration {
+        sys::time::of_thread(self.system_id.load(Relaxed), user_only)
+    }
 
-pub fn unpark(&self) {
+    pub fn unpark(&self) {
         self.permit.set();
     }
 
@@ -95,9 +95,9 @@ impl Thread<'_> {
     pub(crate) fn with_status<R>(&mut self, status: Status, body: impl FnOnce(&mut Self) -> R) -> R {
         self.carrier().inspect(|&carrier| status.give_to(carrier));
         let delays = &self.record().delays[usize::from(!matches!(status, Status::Blocked))];
-delays.begin();
-let result = body(self);
-delays.end();
+        delays.begin();
+        let result = body(self);
+        delays.end();
         self.carrier().inspect(|&carrier| Status::Runnable.give_to(carrier));
         result
     }
