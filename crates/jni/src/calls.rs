@@ -85,9 +85,8 @@ fn call_exact<'s>(
 }
 
 fn call_static<'s>(thread: &mut Thread<'s>, _: Handle, method: &'static Method, rest: Arguments) -> Result<Value<'s>> {
-    let arguments = rest.collect(thread, None, method);
-    method.class().initialize(thread)?;
-    thread.call(method, &arguments)
+    // Getting the id has initialized the class, or found this or another thread's caller inside its initializer.
+    thread.call(method, &rest.collect(thread, None, method))
 }
 
 fn construct<'s>(

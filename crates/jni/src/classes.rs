@@ -8,7 +8,7 @@ use runtime::execution::frames::Frames;
 use runtime::loading::define::{self, Bytes, Request};
 use runtime::objects::reflection;
 use runtime::thread::doorway::Handle;
-use runtime::{Class, Field, Loader, Local, Method, Result, Thread, errors, known, text, vm};
+use runtime::{Class, Field, Loader, Local, Method, OrThrow, Result, Thread, errors, known, text, vm};
 use std::ffi::{CStr, c_char};
 
 pub(crate) extern "C" fn get_version() -> i32 {
@@ -49,6 +49,7 @@ fn loader_in_context(thread: &mut Thread) -> Result<&'static Loader> {
 #[jvm_entry]
 pub(crate) fn find_class<'s>(thread: &mut Thread<'s>, name: Option<&'s CStr>) -> Result<&'static Class> {
     let name = name.ok_or_else(|| thread.throw(errors::NO_CLASS_DEF, "No class name given"))?.to_bytes();
+    define::check_name_length(name).or_throw(thread)?;
     // A class may also be named by its descriptor.
     let class = loader_in_context(thread)?.load(thread, classfile::descriptor::class_name(name))?;
     class.initialize(thread).map(|()| class)

@@ -5,7 +5,7 @@ use classfile::mutf8;
 use entry_macro::jvm_entry;
 use runtime::objects::strings::Content;
 use runtime::thread::doorway::{Env, Handle};
-use runtime::{Local, Result, Thread, errors};
+use runtime::{Local, Raw, Result, Thread, errors, known};
 use std::ffi::{CStr, c_void};
 
 #[jvm_entry]
@@ -20,6 +20,26 @@ pub(crate) fn new_string_utf<'s>(thread: &mut Thread<'s>, text: Option<&'s CStr>
     text.map(|text| thread.new_string(text.to_bytes())).transpose()
 }
 
+/// `AllocObject` makes strings that have no characters at all.
+fn constructed(string: Raw) -> Option<Raw> {
+    string.reference(known::string::VALUE).map(|_| string)
+}
+
+/// The size in modified UTF-8 of the longest start of the string that is within `limit`.
+fn utf_length(string: Raw, limit: usize) -> usize {
+    let content = string.content();
+    let sizes = content.units().map(|unit| match unit {
+        1..0x80 => 1,
+        ..0x800 => 2,
+        _ => 3,
+    });
+    let totals = sizes.scan(0, |total, size| {
+        *total += size;
+        Some(*total)
+    });
+    totals.take_while(|&total| total <= limit).last().unwrap_or(0)
+}
+
 #[jvm_entry]
 pub(crate) fn string_length<'s>(thread: &mut Thread, string: Local<'s>) -> i32 {
     string.raw(thread).content().len() as i32
@@ -27,24 +47,25 @@ pub(crate) fn string_length<'s>(thread: &mut Thread, string: Local<'s>) -> i32 {
 
 #[jvm_entry]
 pub(crate) fn string_utf_length<'s>(thread: &mut Thread, string: Local<'s>) -> i32 {
-    string.raw(thread).to_mutf8().len().min(i32::MAX as usize - 1) as i32
+    utf_length(string.raw(thread), i32::MAX as usize - 1) as i32
 }
 
 #[jvm_entry]
 pub(crate) fn string_utf_length_as_long<'s>(thread: &mut Thread, string: Local<'s>) -> usize {
-    string.raw(thread).to_mutf8().len()
+    utf_length(string.raw(thread), usize::MAX)
 }
 
 #[jvm_entry]
 pub(crate) fn string_chars<'s>(thread: &mut Thread, string: Local<'s>, is_copy: *mut u8) -> Result<*mut u8> {
-    let bytes = string.raw(thread).content().units().flat_map(u16::to_ne_bytes).collect();
-    copy_for_c(thread, bytes, is_copy)
+    let bytes =
+        constructed(string.raw(thread)).map(|string| string.content().units().flat_map(u16::to_ne_bytes).collect());
+    bytes.map_or(Ok(std::ptr::null_mut()), |bytes| copy_for_c(thread, bytes, is_copy))
 }
 
 #[jvm_entry]
 pub(crate) fn string_utf_chars<'s>(thread: &mut Thread, string: Local<'s>, is_copy: *mut u8) -> Result<*mut u8> {
-    let bytes = string.raw(thread).to_mutf8();
-    copy_for_c(thread, bytes, is_copy)
+    let bytes = constructed(string.raw(thread)).map(Raw::to_mutf8);
+    bytes.map_or(Ok(std::ptr::null_mut()), |bytes| copy_for_c(thread, bytes, is_copy))
 }
 
 pub(crate) unsafe extern "C" fn release_string(_: Env, _: Handle, copy: *mut c_void) {

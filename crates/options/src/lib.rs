@@ -22,7 +22,10 @@ pub use log::Log;
 pub fn parse(arguments: &[Vec<u8>], ignore_unrecognized: bool) -> Result<VmOptions, OptionError> {
     let mut parser = parser::Parser::default();
     match parser.parse_all(arguments, ignore_unrecognized) {
-        Ok(()) => Ok(parser.options),
+        Ok(()) => {
+            parser.options.notices.retain(|notice| !parser.hides_warnings || !notice.starts_with(parser::WARNING));
+            Ok(parser.options)
+        }
         Err(error) => Err(error.after(&parser.options.notices)),
     }
 }

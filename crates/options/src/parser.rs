@@ -10,8 +10,11 @@ const LARGEST_STACK: u64 = 1 << 30;
 /// The launcher's own definitions, which are no part of the input arguments.
 const LAUNCHER_DEFINITIONS: [&[u8]; 3] = [b"-Djava.class.path", b"-Dsun.java.command", b"-Dsun.java.launcher"];
 
+pub(crate) const WARNING: &str = "Pronto VM warning: ";
+
 #[derive(Default)]
 pub(crate) struct Parser {
+    pub hides_warnings: bool,
     pub options: VmOptions,
     pub unlocked: Unlocked,
     pub min_heap: Option<u64>,
@@ -81,7 +84,7 @@ impl Parser {
     }
 
     pub fn warn(&mut self, warning: &str) {
-        let line = format!("Pronto VM warning: {warning}");
+        let line = format!("{WARNING}{warning}");
         if !self.options.notices.contains(&line) {
             self.options.notices.push(line);
         }

@@ -154,6 +154,7 @@ known_classes! {
     class_loader = "java/lang/ClassLoader" {
         NAME: Reference = "name",
         NAME_AND_ID: Reference = "nameAndId",
+        PARENT: Reference = "parent",
         UNNAMED_MODULE: Reference = "unnamedModule",
         LOCK_MAP: Reference = "parallelLockMap",
         RECORD: usize = "",

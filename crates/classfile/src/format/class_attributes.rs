@@ -9,10 +9,16 @@ use crate::{access, tag};
 
 impl Checker<'_> {
     pub(super) fn class_attributes(&mut self, reader: &mut Reader) -> Checked {
-        self.attributes(reader, Owner::Class, Self::class_attribute)?;
+        let mut nest = None;
+        self.attributes(reader, Owner::Class, |this, kind, attribute| {
+            if let NestHost | NestMembers = kind
+                && let Some(earlier) = nest.replace(kind)
+            {
+                require!(this, earlier == kind, "Conflicting {earlier:?} and {kind:?} attributes");
+            }
+            this.class_attribute(kind, attribute)
+        })?;
         let found = self.class.attributes;
-        let (host, members) = (found.nest_host != 0, found.nest_members.start != 0);
-        require!(self, !(host && members), "Conflicting NestHost and NestMembers attributes");
         require!(
             self,
             self.bootstraps_needed == 0 || found.bootstrap_methods.start != 0,

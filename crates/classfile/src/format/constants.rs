@@ -123,7 +123,7 @@ impl Checker<'_> {
             return Err(self.illegal_signature(if is_method { "Method" } else { "Field" }, text, descriptor));
         }
         require!(self, user != tag::METHODREF || text != b"<clinit>", "Bad method name at constant pool index {name}");
-        Ok(())
+        if user == tag::METHODREF { self.initializer_type(text, descriptor) } else { Ok(()) }
     }
 
     /// The index of the name that a member or name-and-type has.

@@ -84,6 +84,7 @@ impl Checker<'_> {
         if self.is_interface() && self.pool.utf8(name) == b"<init>" {
             return Err(self.error_ending("Interface cannot have a method named <init>, class file"));
         }
+        self.initializer_type(self.pool.utf8(name), descriptor)?;
         let argument_words =
             descriptor::parameter_slots(self.pool.utf8(descriptor)) + usize::from(access & STATIC == 0);
         require!(self, argument_words <= MAX_ARGUMENT_WORDS, "Too many arguments in method signature");

@@ -70,16 +70,22 @@ impl Checker<'_> {
     }
 
     pub(super) fn method_type(&mut self, name: &[u8], descriptor: u16) -> Checked {
+        if self.has_form(descriptor, Form::MethodType) {
+            Ok(())
+        } else {
+            Err(self.illegal_signature("Method", name, descriptor))
+        }
+    }
+
+    /// Checks the descriptor of a method that is declared or called, in case it is an initializer.
+    pub(super) fn initializer_type(&self, name: &[u8], descriptor: u16) -> Checked {
         let text = self.pool.utf8(descriptor);
         let suits_name = match name {
             b"<clinit>" if self.class.major >= 51 => text == b"()V",
             [b'<', ..] => text.ends_with(b"V"),
             _ => true,
         };
-        if suits_name && self.has_form(descriptor, Form::MethodType) {
-            return Ok(());
-        }
-        Err(self.illegal_signature("Method", name, descriptor))
+        if suits_name { Ok(()) } else { Err(self.illegal_signature("Method", name, descriptor)) }
     }
 
     fn illegal_name(&self, what: &str, name: u16) -> ParseError {

@@ -2,7 +2,7 @@
 
 use super::{Class, Signature, verify};
 use crate::locks::{Mutex, Rank};
-use crate::{Local, Result, Thread, errors, known, vm};
+use crate::{Local, OrThrow, Result, Thread, errors, known, vm};
 use classfile::Constant;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -38,6 +38,9 @@ impl Class {
             self.parent.iter().chain(self.relations.interfaces).try_for_each(|supertype| supertype.link(thread))?;
             if !self.is_trusted {
                 thread.scope(|thread| verify::verify(thread, self))?;
+                if !self.is_interface() {
+                    crate::loading::constraints::impose_for_interfaces(self).or_throw(thread)?;
+                }
             }
             self.state.fetch_max(State::Linked as u8, Ordering::AcqRel);
         }

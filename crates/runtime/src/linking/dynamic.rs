@@ -59,7 +59,11 @@ pub(super) fn method_handle<'s>(
         // Ordinary resolution has the words for this.
         pool::method(thread, user, member)?;
     }
-    let [name, described] = name_and_type(thread, user, member)?;
+    let [name, described] = name_and_type(thread, user, member).map_err(|thrown| {
+        // That the member is missing matters more than that a class in its type is.
+        let Some(error) = thread.take_exception() else { return thrown };
+        pool::entry(thread, user, member).map_or_else(|thrown| thrown, |_| thread.throw_object(error))
+    })?;
     let arguments = [thread.mirror(user).into(), i32::from(kind).into(), thread.mirror(holder).into(), name, described];
     let descriptor =
         "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;)Ljava/lang/invoke/MethodHandle;";

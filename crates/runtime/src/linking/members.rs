@@ -1,8 +1,8 @@
 //! Field and method resolution (JVMS 5.4.3.2 to 5.4.3.4), for bytecode and method handles alike.
 
 use super::handles;
-use crate::class::{Signature, java_type, most_specific};
-use crate::loading::constraints;
+use crate::class::{MethodFlags, Signature, java_type, most_specific};
+use crate::loading::constraints::{self, Occasion};
 use crate::{Class, Failure, Field, Method, OrThrow, Result, Thread, errors, text};
 use classfile::access;
 
@@ -24,7 +24,8 @@ impl Reference<'_> {
             return Err(thread.throw(errors::NO_SUCH_FIELD, message));
         };
         let shown = std::fmt::from_fn(|out| write!(out, "field {}.{}", field.class(), text(name)));
-        self.check(thread, field.class(), field.info.access, &shown).map(|()| field)
+        self.check(thread, field.class(), field.info.access, &shown)?;
+        self.constrain(thread, field.class(), Occasion::Field(field)).map(|()| field)
     }
 
     /// `in_interface` says which kind of reference this is.
@@ -33,8 +34,16 @@ impl Reference<'_> {
         // An array's `clone` is public.
         let is_array_clone = self.class.is_array() && self.signature.name == b"clone";
         let flags = if is_array_clone { access::PUBLIC } else { method.access };
-        self.check(thread, method.class(), flags, &std::fmt::from_fn(|out| write!(out, "method '{method}'")))
-            .map(|()| method)
+        self.check(thread, method.class(), flags, &std::fmt::from_fn(|out| write!(out, "method '{method}'")))?;
+        // The descriptor of a signature-polymorphic call is the caller's own, and no class declares a conflict.
+        let is_conflict = !in_interface
+            && !self.class.is_abstract()
+            && method.class().is_interface()
+            && self.class.select(method).is_ok_and(|selected| selected.is(MethodFlags::CONFLICT));
+        if !method.is_signature_polymorphic() && !is_conflict {
+            self.constrain(thread, method.class(), Occasion::Method(method))?;
+        }
+        Ok(method)
     }
 
     fn find_method(&self, in_interface: bool) -> Result<&'static Method, Failure> {
@@ -82,14 +91,26 @@ impl Reference<'_> {
             let words =
                 [(access::ABSTRACT, "abstract "), (access::PROTECTED, "protected "), (access::PRIVATE, "private ")];
             let words: String = words.iter().filter(|(flag, _)| flags & flag != 0).map(|(_, word)| *word).collect();
-            let message = format!("class {user} tried to access {words}{member} ({})", user.locate_with(holder));
+            let mut message = format!("class {user} tried to access {words}{member} ({})", user.locate_with(holder));
+            let flaws: Vec<_> = match flags & access::PRIVATE {
+                0 => Vec::new(),
+                _ => [user.claimed_host(thread)?.err(), holder.claimed_host(thread)?.err()]
+                    .into_iter()
+                    .flatten()
+                    .collect(),
+            };
+            if !flaws.is_empty() {
+                message += &format!(", ({})", flaws.join(", "));
+            }
             return Err(thread.throw(errors::ILLEGAL_ACCESS, message));
         }
-        // The descriptor of a signature-polymorphic call is the caller's own.
-        if flags & access::NATIVE != 0 && holder.name.starts_with(b"java/lang/invoke/") {
-            return Ok(());
-        }
-        constraints::impose(self.signature.descriptor, user, holder, || format!("resolving {member}")).or_throw(thread)
+        Ok(())
+    }
+
+    fn constrain(&self, thread: &mut Thread, holder: &Class, occasion: Occasion) -> Result<()> {
+        self.user
+            .map_or(Ok(()), |user| constraints::impose(self.signature.descriptor, user, holder, occasion))
+            .or_throw(thread)
     }
 }
 

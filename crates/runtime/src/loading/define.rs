@@ -68,6 +68,7 @@ impl<'a> Request<'a> {
 
 pub fn define(thread: &mut Thread, request: &Request) -> Result<&'static Class> {
     let (bytes, loader) = (request.bytes(), request.loader);
+    check_name_length(request.name.unwrap_or_default()).or_throw(thread)?;
     let max_major = vm().jdk.feature + VERSION_OFFSET;
     let options = ParseOptions {
         trusted: request.is_trusted(),
@@ -106,6 +107,11 @@ pub fn define(thread: &mut Thread, request: &Request) -> Result<&'static Class> 
         );
     }
     Ok(class)
+}
+
+pub fn check_name_length(name: &[u8]) -> Result<(), Failure> {
+    let complaint = || format!("Class name exceeds maximum length of {}: {}", u16::MAX, text(&name[..128]));
+    u16::try_from(name.len()).map(drop).map_err(|_| Failure::new(errors::NO_CLASS_DEF, complaint()))
 }
 
 fn load_supertypes(
@@ -189,14 +195,14 @@ fn create(
     Ok(class)
 }
 
-fn check_override(inherited: &Method, method: &Method) -> Result<(), Failure> {
+fn check_override(inherited: &Method, method: &'static Method) -> Result<(), Failure> {
     let (class, holder) = (method.class(), inherited.class());
     if inherited.has(access::FINAL) {
         let (name, descriptor) = (text(inherited.name()), text(inherited.descriptor()));
         let message = format!("class {class} overrides final method {holder}.{name}{descriptor}");
         return Err(Failure::new(errors::INCOMPATIBLE_CLASS_CHANGE, message));
     }
-    constraints::impose(method.descriptor(), class, holder, || format!("selecting overriding method '{method}'"))
+    constraints::impose(method.descriptor(), class, holder, constraints::Occasion::Overriding(method))
 }
 
 /// A class about to be defined.
@@ -219,20 +225,16 @@ impl Subtype<'_> {
             return incompatible(format!("class {name} has interface {supertype} as super class"));
         } else if supertype.is_final() {
             return incompatible(format!("class {name} cannot inherit from final class {supertype}"));
-        } else if !self.is_permitted_by(supertype) {
-            let relation = match (as_interface, self.access & access::INTERFACE != 0) {
-                (false, _) => "inherit from sealed class",
-                (true, false) => "implement sealed interface",
-                (true, true) => "extend sealed interface",
-            };
-            return incompatible(format!("class {name} cannot {relation} {supertype}"));
+        } else if let Some(objection) = self.objection_of_sealed(supertype) {
+            return incompatible(objection);
         }
         check_class(self.package, &name, supertype).map_err(|denial| {
             let role = if as_interface { "superinterface" } else { "superclass" };
             let message = match denial {
                 Denial::NotPublic => {
                     let kind = if !as_interface && supertype.is_abstract() { "abstract " } else { "" };
-                    format!("class {name} cannot access its {kind}{role} {supertype} ({})", supertype.locate())
+                    let places = supertype.locate_after(&name, self.package.module);
+                    format!("class {name} cannot access its {kind}{role} {supertype} ({places})")
                 }
                 Denial::Modules(reason) if as_interface => format!("superinterface check failed: {reason}"),
                 Denial::Modules(reason) => format!("superclass access check failed: {reason}"),
@@ -241,11 +243,33 @@ impl Subtype<'_> {
         })
     }
 
-    fn is_permitted_by(&self, supertype: &Class) -> bool {
-        let permitted = supertype.file.attributes.permitted_subclasses;
-        supertype.attribute(permitted).is_none()
-            || self.package.module == supertype.module()
-                && (self.access & access::PUBLIC != 0 || self.package == supertype.package)
-                && supertype.listed_classes(permitted).any(|index| supertype.pool().class_name(index) == self.name)
+    fn objection_of_sealed(&self, sealed: &Class) -> Option<String> {
+        let permitted = sealed.file.attributes.permitted_subclasses;
+        sealed.attribute(permitted)?;
+        let (name, packages) = (dotted(self.name), [self.package, sealed.package]);
+        if self.package.module != sealed.module() {
+            let [ours, theirs] = packages.map(|Package { module, .. }| {
+                format!("module '{}' with loader {}", module.name.map_or("unnamed module".into(), text), module.loader)
+            });
+            Some(format!(
+                "Failed same module check: subclass {name} is in {ours}, and sealed class {sealed} is in {theirs}"
+            ))
+        } else if self.access & access::PUBLIC == 0 && self.package != sealed.package {
+            let [ours, theirs] = packages.map(|it| {
+                format!(
+                    "package '{}' with classloader {}",
+                    if it.name.is_empty() { "unnamed".into() } else { text(it.name) },
+                    it.module.loader
+                )
+            });
+            Some(format!(
+                "Failed same package check: non-public subclass {name} is in {ours}, and sealed class {sealed} is in {theirs}"
+            ))
+        } else {
+            let is_listed = sealed.listed_classes(permitted).any(|index| sealed.pool().class_name(index) == self.name);
+            (!is_listed).then(|| {
+                format!("Failed listed permitted subclass check: class {name} is not a permitted subclass of {sealed}")
+            })
+        }
     }
 }

@@ -219,14 +219,12 @@ impl Loader {
     }
 
     pub(super) fn describe_duplicate(&self, class: &Class) -> String {
-        let kind = if class.is_interface() {
-            "interface"
-        } else if class.is_abstract() {
-            "abstract class"
-        } else {
-            "class"
-        };
-        format!("loader {self} attempted duplicate {kind} definition for {}. ({})", dotted(class.name), class.locate())
+        format!(
+            "loader {self} attempted duplicate {} definition for {}. ({})",
+            class.sort(),
+            dotted(class.name),
+            class.locate_with_parent()
+        )
     }
 }
 
