@@ -64,7 +64,7 @@ impl Configuration {
         let obstacles = [
             (!options.share, "-Xshare:off is set"),
             (!options.agents.is_empty(), "agents watch the boot"),
-            (options.log.class_load || options.log.class_init || options.perf_map, "the boot is being logged"),
+            (options.log.class_load || options.log.class_init, "the boot is being logged"),
             (options.verify == Verify::All, "the JDK's classes are to be verified"),
             (
                 assertions.system_default || assertions.classes.iter().chain(&assertions.packages).any(names_jdk),

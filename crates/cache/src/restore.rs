@@ -2,6 +2,7 @@
 
 use crate::{START, switches};
 use natives::misc::signal;
+use runtime::execution::compile::{self, Linkage};
 use runtime::known::{self, class_loader};
 use runtime::{Class, Loader, Local, Method, Raw, Result, Thread, Value, globals, vm};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -65,6 +66,11 @@ pub(crate) fn call(
 /// Does for a restored VM what the boot does for a cold one. The calling thread becomes the main thread.
 pub fn resume(thread: &mut Thread) -> Result<()> {
     thread.embody(thread.read_cell(globals().main_thread.target()).expect("an image has a main thread"));
+    if vm().options.perf_map {
+        let methods = globals().permanent.target().classes().flat_map(|class| class.methods);
+        let announce = |code: &Linkage| compile::announce(code.start(), code.info.code_size as usize, code.method());
+        methods.filter_map(Method::linkage).for_each(announce);
+    }
     let properties = renew_properties(thread)?;
     renew_static_properties(thread, properties)?;
     renew_machine(thread);
