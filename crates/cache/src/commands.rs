@@ -92,7 +92,7 @@ fn fill(folder: &Folder, arguments: &[OsString]) -> io::Result<i32> {
     folder.create(true)?;
     let status = executable()?.args(arguments).env(FILLING, "1").status()?;
     if !builder_command(folder, "attached")?.status()?.success() {
-        return Err(io::Error::other("the cache could not be completed"));
+        eprintln!("Warning: the cache could not be completed, so this program will start without its own image");
     }
     Ok(status.code().unwrap_or_else(|| 128 + status.signal().unwrap_or_default()))
 }

@@ -18,6 +18,9 @@ const PARTS: [Option<Area>; Area::COUNT + 1] =
 /// The header's length, the file's date and the checksum of all that comes before.
 const TRAILER: usize = 2 * size_of::<u64>() + blake3::OUT_LEN;
 
+/// Linux caches a file in pieces as large as the writes, and maps a whole piece at its first touch.
+const WRITE_SIZE: usize = 64 << 10;
+
 #[derive(Serialize, Deserialize)]
 pub struct Header {
     pub key: Key,
@@ -54,7 +57,7 @@ pub fn write(folder: &Folder, mut header: Header) -> io::Result<()> {
         let mut hasher = blake3::Hasher::new();
         for piece in PARTS.into_iter().zip(&header.sizes).map(bytes).chain([&encoded[..], &numbers]) {
             hasher.update(piece);
-            file.write_all(piece)?;
+            piece.chunks(WRITE_SIZE).try_for_each(|chunk| file.write_all(chunk))?;
         }
         file.write_all(hasher.finalize().as_bytes())?;
         file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(date))?;

@@ -18,7 +18,7 @@ mod recorder;
 mod restore;
 mod switches;
 
-pub use recorder::{defined, initializing, learn};
+pub use recorder::{defined, forget_boot, initializing, learn};
 pub use restore::{prepare_native, resume};
 
 use folder::Folder;

@@ -63,6 +63,14 @@ pub(crate) fn called_methods() -> impl Iterator<Item = &'static Method> {
     classes.flat_map(|class| class.methods).filter(|method| method.is_open())
 }
 
+/// Keeps what only a cold boot has needed out of this run's journal.
+pub fn forget_boot() {
+    if START.get().is_some() {
+        called_methods().for_each(Method::close_entry);
+        EVENTS.lock().defined.clear();
+    }
+}
+
 /// Collects the needs of a run, and numbers the classes in them.
 #[derive(Default)]
 struct Survey {

@@ -84,6 +84,12 @@ fn from_a_cold_boot() {
 }
 
 #[test]
+fn from_their_own_images() {
+    check(|_| "--cache=fill".into());
+    check(|_| String::new());
+}
+
+#[test]
 fn with_constant_collections() {
     check(|program| {
         format!(

@@ -56,7 +56,7 @@ fn boot(thread: &mut Thread) -> Result<()> {
         runtime::vm().services.halt(1);
     }
     natives::misc::signal::watch_for_quit();
-    boot::finish_library(thread)
+    boot::finish_library(thread).inspect(|()| cache::forget_boot())
 }
 
 fn resume(thread: &mut Thread) -> Result<()> {

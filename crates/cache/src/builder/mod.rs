@@ -139,6 +139,7 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
 /// Brings the VM to the state that is saved, and returns how many of the journal's methods it lacks.
 fn prepare(thread: &mut Thread, journal: &Journal, is_general: bool) -> usize {
     let prepared = (|| {
+        warm_up::place_first(thread, &journal.needs)?;
         if !boot::start_library(thread)? {
             std::process::exit(CANNOT_BE_SAVED);
         }

@@ -49,6 +49,18 @@ fn add_common_classes(needs: &mut Needs) -> Vec<Vec<u8>> {
     list.lines().filter_map(|line| Some(line.strip_prefix("@lambda-proxy ")?.split(' ').next()?.into())).collect()
 }
 
+/// Loads and compiles what runs use before the boot does, so that it lies on few pages, apart from what only a boot uses.
+pub fn place_first(thread: &mut Thread, needs: &Needs) -> Result<()> {
+    runtime::boot::load_core_classes(thread)?;
+    for &(class, index) in &needs.methods {
+        // Until the modules are defined, the boot loader finds only the classes of java.base.
+        let entry = needs.classes.get(class as usize).filter(|entry| entry.origin == Origin::Boot);
+        let class = entry.map(|entry| Loader::boot().try_load(thread, &entry.name)).transpose()?.flatten();
+        class.and_then(|class| class.methods.get(usize::from(index))).map(|method| compile(thread, method));
+    }
+    Ok(())
+}
+
 /// Returns how many of the journal's methods could not be compiled.
 pub fn run(thread: &mut Thread, journal: &Journal, is_general: bool) -> Result<usize> {
     let (loaders, mut needs) = (Loaders::new(thread), journal.needs.clone());

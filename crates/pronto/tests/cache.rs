@@ -1,0 +1,184 @@
+//! A start from the cache behaves like a cold one, whatever has happened to the program or to the cache.
+
+mod support;
+
+use std::fs;
+use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::path::PathBuf;
+use std::process::Command;
+use support::{PRONTO, command, compile, outcome, stock_tool};
+
+/// A folder with `Probe` in `classes` and in `probe.jar`, and two versions of the class `Part` in `1` and `2`.
+struct Site(tempfile::TempDir);
+
+impl Site {
+    fn new() -> Self {
+        let site = Self(tempfile::tempdir().unwrap());
+        for version in ["1", "2"] {
+            fs::write(site.path("Part.java"), format!("class Part {{ static int value() {{ return {version}; }} }}"))
+                .unwrap();
+            let probe = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/cache/Probe.java");
+            compile(&[site.path("Part.java"), probe], &[], &site.path(version));
+        }
+        site.shell("cp -r 1 classes && for v in 1 2; do \"$JAR\" -c -0 -f $v.jar -C $v .; done && cp 1.jar probe.jar");
+        site
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn command(&self, script: &str) -> Command {
+        let mut shell = command("bash", &self.path("cache"));
+        shell.args(["-c", script]).current_dir(&self.0).env("JAVA", PRONTO).env("JAR", stock_tool("jar"));
+        shell
+    }
+
+    /// What the script prints. It must succeed, and print no error.
+    fn shell(&self, script: &str) -> String {
+        let (printed, errors) = outcome(&mut self.command(script));
+        assert_eq!(errors, "", "{script}");
+        printed.strip_suffix("[exit status: 0]").unwrap_or_else(|| panic!("{script}: {printed}")).trim_end().to_owned()
+    }
+
+    fn fill(&self, arguments: &str) -> String {
+        self.shell(&format!("\"$JAVA\" --cache=fill {arguments}"))
+    }
+
+    /// What a run prints, and whether it has started from the program's own image. It starts no helper.
+    fn run(&self, arguments: &str) -> (String, bool) {
+        let (printed, trace) =
+            outcome(&mut self.command(&format!("PRONTO_CACHE_FILL=1 \"$JAVA\" -XX:+ProntoTraceCache {arguments}")));
+        (printed.lines().next().unwrap().to_owned(), trace.contains("restored the program's image"))
+    }
+
+    fn images(&self) -> Vec<PathBuf> {
+        let files = fs::read_dir(self.path("cache")).unwrap().map(|entry| entry.unwrap().path());
+        files.filter(|path| path.extension().is_some_and(|extension| extension == "image")).collect()
+    }
+}
+
+#[test]
+fn a_restored_vm_has_its_own_surroundings() {
+    let site = Site::new();
+    site.fill("-cp \"$PWD/classes\" Probe state");
+    for (before, options) in [
+        ("", ""),
+        ("mkdir -p 'é x'; cd 'é x';", "-Xmx77m -Dunknown=é -Duser.home=/elsewhere -Djava.io.tmpdir=\"$PWD\""),
+        ("", "-Duser.dir=/usr"),
+        ("export LC_ALL=C;", ""),
+        (
+            "",
+            "-Duser.language=tr -Dfile.encoding=ISO-8859-1 -XX:AutoBoxCacheMax=1000 --add-opens=java.base/java.io=ALL-UNNAMED",
+        ),
+    ] {
+        let script = format!("classes=$PWD/classes; {before} \"$JAVA\" $FIRST {options} -cp \"$classes\" Probe state");
+        let expected = outcome(site.command(&script).env("JAVA", stock_tool("java"))).0;
+        assert_eq!(outcome(site.command(&script).env("FIRST", "--cache=fill")).0, expected, "{script}");
+        assert_eq!(outcome(&mut site.command(&script)).0, expected, "{script}");
+    }
+}
+
+#[test]
+fn a_program_can_still_set_what_the_library_reads_late() {
+    let site = Site::new();
+    site.fill("-cp classes Probe state");
+    let expected = site.shell("\"$JAVA\" -Xshare:off -cp classes Probe switches");
+    assert_eq!(site.run("-cp classes Probe switches"), (expected, true));
+}
+
+#[test]
+fn the_content_of_the_class_path_decides() {
+    let site = Site::new();
+    let arguments = "-cp first:probe.jar Probe part";
+    site.fill(arguments);
+    assert_eq!(site.run(arguments), ("1".into(), true));
+    site.shell("rm probe.jar; cp 1.jar probe.jar");
+    assert_eq!(site.run(arguments), ("1".into(), true));
+    site.shell("touch -r probe.jar date; cat 2.jar > probe.jar; touch -r date probe.jar");
+    assert_eq!(site.run(arguments), ("2".into(), false));
+    site.shell("cp 1.jar probe.jar; mkdir first; cp 2/Part.class first");
+    assert_eq!(site.run(arguments), ("2".into(), false));
+
+    // A link that is pointed at a copy changes the classes' code source.
+    site.shell("cp 1.jar copy.jar; ln -s 1.jar link.jar");
+    site.fill("-cp link.jar Probe part");
+    site.shell("ln -sf copy.jar link.jar");
+    assert!(!site.run("-cp link.jar Probe part").1);
+}
+
+#[test]
+fn a_class_that_the_program_writes_is_not_loaded_ahead() {
+    let site = Site::new();
+    assert_eq!(site.fill("-cp classes Probe rewrite 1/Part.class"), "1");
+    assert_eq!(site.run("-cp classes Probe rewrite 2/Part.class"), ("2".into(), true));
+}
+
+#[test]
+fn nothing_of_a_run_reaches_the_cache() {
+    let site = Site::new();
+    site.shell(
+        "TOKEN=secret1 \"$JAVA\" --cache=fill -Dtoken=secret2 -Duser.name=secret3 -cp probe.jar Probe state secret4",
+    );
+    assert_eq!(site.images().len(), 2);
+    assert_eq!(site.shell("grep -rlE 'secret[1-4]' cache || true"), "");
+}
+
+#[test]
+fn a_damaged_or_unsafe_cache_costs_only_time() {
+    let site = Site::new();
+    let arguments = "-cp probe.jar Probe part";
+    let damages: [fn(&fs::File, u64); 3] = [
+        |file, size| file.set_len(size / 2).unwrap(),
+        |file, size| file.write_all_at(&[0xA5; 5000], size / 3).unwrap(),
+        |file, _| file.set_permissions(fs::Permissions::from_mode(0o666)).unwrap(),
+    ];
+    for damage in damages {
+        site.fill(arguments);
+        assert_eq!(site.run(arguments), ("1".into(), true));
+        for image in site.images() {
+            damage(&fs::File::options().write(true).open(&image).unwrap(), image.metadata().unwrap().len());
+        }
+        assert_eq!(site.run(arguments), ("1".into(), false));
+    }
+    site.fill(arguments);
+    site.shell("cp -r cache copied; rm -r cache; mv copied cache");
+    assert_eq!(site.run(arguments), ("1".into(), true));
+    site.shell("chmod o+w cache");
+    assert_eq!(site.run(arguments), ("1".into(), false));
+}
+
+#[test]
+fn builders_that_are_killed_starved_or_many_leave_no_bad_image() {
+    let site = Site::new();
+    let arguments = "-cp probe.jar Probe part";
+    for stop in ["timeout -s KILL 0.02", "timeout -s KILL 0.1", "timeout -s KILL 0.3", "ulimit -f 2000;"] {
+        assert_eq!(site.run(arguments).0, "1");
+        site.shell(&format!("( {stop} \"$JAVA\" --cache=build attached; true ) 2>/dev/null; true"));
+        assert_eq!(site.run(arguments).0, "1");
+        site.shell("\"$JAVA\" --cache=clear");
+    }
+    assert_eq!(
+        site.shell(&format!("for i in 1 2 3 4 5 6; do \"$JAVA\" --cache=fill {arguments} & done | sort -u; wait")),
+        "1"
+    );
+    assert_eq!(site.run(arguments), ("1".into(), true));
+}
+
+#[test]
+fn the_helper_builds_unasked_and_then_rests() {
+    let site = Site::new();
+    let trace = "\"$JAVA\" -XX:+ProntoTraceCache -cp probe.jar Probe part 2>&1";
+    site.shell(&format!("until {trace} | grep \"program's image\"; do sleep 0.2; done; flock cache/lock true"));
+    assert!(!site.shell(trace).contains("journal"));
+    assert!(site.shell("\"$JAVA\" --cache=info").contains("MB  Probe"));
+}
+
+#[test]
+fn the_limit_and_clearing_touch_only_the_caches_own_files() {
+    let site = Site::new();
+    site.shell("mkdir -m 700 cache; touch cache/mine.image; PRONTO_CACHE_LIMIT=20 \"$JAVA\" --cache=fill -cp probe.jar Probe part");
+    assert!(site.images().iter().map(|image| image.metadata().unwrap().len()).sum::<u64>() <= 20 << 20);
+    site.shell("\"$JAVA\" --cache=clear");
+    assert_eq!(site.images(), [site.path("cache/mine.image")]);
+}

@@ -1,0 +1,33 @@
+import java.io.*;
+import java.nio.charset.Charset;
+import java.nio.file.*;
+import java.util.*;
+
+/** Prints what a restored VM could have kept from the process that built its image. */
+public class Probe {
+    public static void main(String[] arguments) throws Exception {
+        switch (arguments[0]) {
+            case "state" -> {
+                System.out.println(List.of(new File("x").getAbsolutePath(), Path.of("x").toAbsolutePath(), Locale.getDefault(),
+                    Charset.defaultCharset(), String.format("%,.1f%n", 1234.5), Integer.valueOf(500) == Integer.valueOf(500)));
+                System.getProperties().forEach((name, value) -> {
+                    if (!name.toString().matches("java.vm.*|sun.management.*|java.library.path")) SHOWN.put(name, value);
+                });
+                System.out.println(SHOWN + " " + Thread.currentThread() + " " + Probe.class.getResource("Probe.class"));
+            }
+            case "switches" -> {
+                System.setProperty("jdk.util.jar.version", "11");
+                System.setProperty("java.locale.providers", "SPI");
+                Locale.setDefault(Locale.GERMANY);
+                System.out.println(java.util.jar.JarFile.runtimeVersion() + String.format(" %,.1f", 1234.5));
+            }
+            case "rewrite" -> {
+                Files.copy(Path.of(arguments[1]), Path.of("classes/Part.class"), StandardCopyOption.REPLACE_EXISTING);
+                System.out.println(Part.value());
+            }
+            default -> System.out.println(Part.value());
+        }
+    }
+
+    static final Map<Object, Object> SHOWN = new TreeMap<>();
+}
