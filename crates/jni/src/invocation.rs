@@ -112,7 +112,10 @@ pub extern "C" fn detach_current() -> i32 {
 unsafe extern "C" fn get_env(_: usize, env: *mut Env, version: i32) -> i32 {
     let (status, record) = match thread::current().filter(|_| !is_destroyed()) {
         None => (DETACHED, std::ptr::null()),
-        Some(_) if !is_supported_version(version) => (WRONG_VERSION, std::ptr::null()),
+        Some(_) if !is_supported_version(version) => match runtime::vm().services.tool_environment(version) {
+            Some(tool) => (OK, tool as Env),
+            None => (WRONG_VERSION, std::ptr::null()),
+        },
         Some(record) => (OK, std::ptr::from_ref(record)),
     };
     // SAFETY: the caller passes a place for the result.

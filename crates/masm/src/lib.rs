@@ -9,4 +9,4 @@ mod x64;
 
 pub use operands::*;
 #[cfg(target_arch = "x86_64")]
-pub use x64::{FloatRegister, Label, MacroAssembler, Register, VaList, foreign, linker, shared_code, trap};
+pub use x64::{FloatRegister, Label, MacroAssembler, Register, VaList, foreign, forwarder, linker, shared_code, trap};

@@ -42,6 +42,13 @@ impl Parser {
             ("ExitOnOutOfMemoryError", Switch(on)) => options.exit_on_out_of_memory = on,
             ("CrashOnOutOfMemoryError", Switch(on)) => options.crash_on_out_of_memory = on,
             ("HeapDumpOnOutOfMemoryError", Switch(on)) => options.heap_dump_on_out_of_memory = on,
+            ("HeapDumpPath", Text(path)) => {
+                options.heap_dump_path = Some(path.to_vec()).filter(|path| !path.is_empty())
+            }
+            ("DisableAttachMechanism", Switch(on)) => options.allows_attach = !on,
+            ("UsePerfData", Switch(false)) | ("PerfDisableSharedMem", Switch(true)) => options.is_listed = false,
+            ("EnableDynamicAgentLoading", Switch(on)) => options.dynamic_agents = Some(on),
+            ("StartFlightRecording", _) => self.warn("Pronto has no Flight Recorder, so nothing will be recorded"),
             ("OnOutOfMemoryError", Text([])) => options.on_out_of_memory.clear(),
             ("OnOutOfMemoryError", Text(command)) => options.on_out_of_memory.push(command.to_vec()),
             ("ShowCodeDetailsInExceptionMessages", Switch(on)) => options.helpful_null_messages = on,

@@ -71,6 +71,13 @@ pub struct VmOptions {
     pub exit_on_out_of_memory: bool,
     pub crash_on_out_of_memory: bool,
     pub heap_dump_on_out_of_memory: bool,
+    /// The file or folder for that dump.
+    pub heap_dump_path: Option<Vec<u8>>,
+    /// Whether tools may attach to the process, and whether `jps` may find it.
+    pub allows_attach: bool,
+    pub is_listed: bool,
+    /// Whether a tool that has attached may load agents. Without a choice it may, with a warning.
+    pub dynamic_agents: Option<bool>,
     /// Shell commands to run at the first `OutOfMemoryError`.
     pub on_out_of_memory: Vec<Vec<u8>>,
     pub helpful_null_messages: bool,
@@ -118,6 +125,10 @@ impl Default for VmOptions {
             exit_on_out_of_memory: false,
             crash_on_out_of_memory: false,
             heap_dump_on_out_of_memory: false,
+            heap_dump_path: None,
+            allows_attach: true,
+            is_listed: true,
+            dynamic_agents: None,
             on_out_of_memory: Vec::new(),
             helpful_null_messages: true,
             show_hidden_frames: false,

@@ -64,6 +64,11 @@ pub trait Services: Sync {
     /// Told of each class that has been defined, with where its loader says it is from, and of each initialization.
     fn defined(&self, class: &'static Class, source: &[u8]);
     fn initializing(&self, class: &'static Class);
+    /// Defines a class, after agents have seen and perhaps changed its bytes.
+    fn define(&self, thread: &mut Thread, request: &crate::loading::define::Request) -> Result<&'static Class>;
+    /// The environment of a tool interface, for `GetEnv`.
+    fn tool_environment(&self, version: i32) -> Option<usize>;
+    fn dump_heap_for_shortage(&self, thread: &mut Thread);
     /// Called once the program has ended, while Java code can still run.
     fn before_exit(&self, thread: &mut Thread);
     /// Writes one of the VM's own messages.

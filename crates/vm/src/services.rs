@@ -1,6 +1,7 @@
 //! What the runtime needs from the crates above it, and the hooks that an embedding program may set.
 
 use natives::c_support;
+use runtime::loading::define::Request;
 use runtime::{Class, Method, Result, Thread};
 use std::ffi::{CStr, c_void};
 use std::sync::OnceLock;
@@ -56,8 +57,24 @@ impl runtime::Services for Services {
         cache::initializing(class);
     }
 
+    fn define(&self, thread: &mut Thread, request: &Request) -> Result<&'static Class> {
+        tooling::jvmti::events::define(thread, request)
+    }
+
+    fn tool_environment(&self, version: i32) -> Option<usize> {
+        tooling::jvmti::create_environment(version)
+    }
+
+    fn dump_heap_for_shortage(&self, thread: &mut Thread) {
+        tooling::commands::dump_heap_for_shortage(thread);
+    }
+
     fn before_exit(&self, thread: &mut Thread) {
-        thread.scope(cache::learn);
+        thread.scope(tooling::agents::end);
+        tooling::remove_files();
+        if !tooling::jvmti::events::has_watched_classes() {
+            thread.scope(cache::learn);
+        }
     }
 
     fn print(&self, text: &str) {
@@ -65,11 +82,13 @@ impl runtime::Services for Services {
     }
 
     fn halt(&self, status: i32) -> ! {
+        tooling::remove_files();
         EXIT_HOOK.get().inspect(|hook| hook(status));
         std::process::exit(status)
     }
 
     fn abort(&self) -> ! {
+        tooling::attach::close();
         ABORT_HOOK.get().inspect(|hook| hook());
         std::process::abort()
     }

@@ -2,6 +2,7 @@
 
 use crate::services::Services;
 use natives::c_support::print;
+use natives::misc::signal::{self, Tools};
 use runtime::thread::{ThreadRecord, doorway, lifecycle};
 use runtime::{Result, Settings, Thread, Vm, boot};
 
@@ -24,9 +25,6 @@ fn settings(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<Settings> {
     });
     let options = options.ok()?;
     options.notices.iter().for_each(|notice| eprintln!("{notice}"));
-    if let Some(agent) = options.agents.first() {
-        refuse(format_args!("Pronto does not support agents: {}", String::from_utf8_lossy(agent)));
-    }
     let jdk = jdk::find().inspect_err(|error| eprintln!("{error}")).ok()?;
     Some(Settings { options, jdk, services: &Services, observer: None })
 }
@@ -44,7 +42,11 @@ pub fn start(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<&'static Th
     // SAFETY: the record is this thread's.
     unsafe {
         doorway::enter_unscoped(record, |thread| {
-            thread.scope(|thread| boot(thread).unwrap_or_else(|_| boot::abandon_with_exception(thread)));
+            thread.scope(|thread| {
+                tooling::agents::load(thread).unwrap_or_else(|reason| refuse(reason));
+                let started = boot(thread).and_then(|()| tooling::agents::begin(thread));
+                started.unwrap_or_else(|_| boot::abandon_with_exception(thread))
+            });
         });
     }
     Some(record)
@@ -55,10 +57,14 @@ fn boot(thread: &mut Thread) -> Result<()> {
     if !boot::start_library(thread)? {
         runtime::vm().services.halt(1);
     }
-    natives::misc::signal::watch_for_quit();
+    watch_for_quit();
     boot::finish_library(thread).inspect(|()| cache::forget_boot())
 }
 
 fn resume(thread: &mut Thread) -> Result<()> {
-    cache::resume(thread).inspect(|()| natives::misc::signal::watch_for_quit())
+    cache::resume(thread).inspect(|()| watch_for_quit())
+}
+
+fn watch_for_quit() {
+    signal::watch_for_quit(Tools { take_quit: tooling::attach::take_request, on_lasting: tooling::listing::publish });
 }

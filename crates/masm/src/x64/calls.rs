@@ -29,6 +29,14 @@ pub fn linker(linker: Linker) -> Vec<u8> {
     masm.finish_routine()
 }
 
+/// Code that passes a call on to the method at this address. It must not be saved.
+pub fn forwarder(method: usize) -> Vec<u8> {
+    let mut masm = MacroAssembler::default();
+    masm.asm.mov_immediate(METHOD, method as i64);
+    masm.jump_to_method();
+    masm.finish_routine()
+}
+
 /// Where the calling convention puts an argument.
 pub(super) fn argument_place(index: usize) -> Place {
     if index < REGISTER_ARGUMENTS { Register::VALUES[index].into() } else { argument(index).into() }

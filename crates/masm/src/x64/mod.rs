@@ -23,7 +23,7 @@ mod type_checks;
 mod variadic;
 
 pub use buffer::Label;
-pub use calls::linker;
+pub use calls::{forwarder, linker};
 pub use registers::{FloatRegister, Register};
 pub use shared::shared_code;
 pub use variadic::VaList;

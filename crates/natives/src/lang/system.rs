@@ -66,12 +66,11 @@ extern "C" fn JVM_ActiveProcessorCount() -> u32 {
     vm().processors()
 }
 
-#[jvm_entry(no_env)]
-fn JVM_BeforeHalt(thread: &mut Thread) {
-    vm().services.before_exit(thread);
-}
+// It comes before the shutdown hooks, which are still part of the program.
+crate::inert!(JVM_BeforeHalt);
 
-#[unsafe(no_mangle)]
-extern "C" fn JVM_Halt(status: i32) {
-    vm().services.halt(status)
+#[jvm_entry(no_env)]
+fn JVM_Halt(thread: &mut Thread, status: i32) {
+    vm().services.before_exit(thread);
+    thread.blocking(|| vm().services.halt(status))
 }

@@ -13,6 +13,18 @@ pub enum Setting {
     Real(f64),
 }
 
+impl Setting {
+    /// As an option spells it.
+    pub fn spell(&self, name: &str) -> String {
+        match self {
+            Self::Switch(is_on) => format!("-XX:{}{name}", if *is_on { '+' } else { '-' }),
+            Self::Text(text) => format!("-XX:{name}={text}"),
+            Self::Integer(number) => format!("-XX:{name}={}", *number as i64),
+            Self::Real(number) => format!("-XX:{name}={number:.6}"),
+        }
+    }
+}
+
 /// Libraries read the flags about references and headers to work out the sizes of objects.
 pub fn all() -> Vec<(&'static str, Setting)> {
     use Setting::*;
@@ -23,6 +35,7 @@ pub fn all() -> Vec<(&'static str, Setting)> {
         ("CrashOnOutOfMemoryError", Switch(options.crash_on_out_of_memory)),
         ("DisableExplicitGC", Switch(options.disable_explicit_gc)),
         ("ExitOnOutOfMemoryError", Switch(options.exit_on_out_of_memory)),
+        ("HeapDumpOnOutOfMemoryError", Switch(options.heap_dump_on_out_of_memory)),
         ("InitialHeapSize", Integer(options.initial_heap.unwrap_or(0))),
         ("MaxDirectMemorySize", Integer(property(b"sun.nio.MaxDirectMemorySize").unwrap_or(0))),
         ("MaxHeapSize", Integer(vm().heap.max_size() as u64)),

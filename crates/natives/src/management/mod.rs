@@ -1,7 +1,8 @@
 //! The table through which the JDK's `libmanagement` serves the platform MBeans.
 
 mod attributes;
-mod flags;
+pub mod flags;
+pub mod heap_dump;
 mod memory;
 mod notifications;
 pub mod thread_dump;
@@ -9,7 +10,7 @@ mod threads;
 
 use entry_macro::jvm_entry;
 use runtime::thread::doorway::Env;
-use runtime::{Result, Thread};
+use runtime::{Local, Result, Thread};
 
 const VERSION: i32 = 0x2004_0000;
 /// Low-memory detection, contention, own and others' processor time, monitors, synchronizers and allocated bytes.
@@ -90,6 +91,9 @@ fn unused(thread: &mut Thread) -> Result<usize> {
 }
 
 #[jvm_entry]
-fn dump_heap(thread: &mut Thread) -> Result<i32> {
-    Err(thread.throw_unsupported("heap dumps"))
+fn dump_heap<'s>(thread: &mut Thread, path: Local<'s>, only_live: bool) -> Result<i32> {
+    let path = path.raw(thread).to_text();
+    heap_dump::write(thread, path.as_ref(), only_live)
+        .map(|_| 0)
+        .map_err(|error| thread.throw("java/io/IOException", error))
 }

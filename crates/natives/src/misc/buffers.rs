@@ -1,16 +1,21 @@
 //! The buffers that the class library gets from the VM: performance counters, and the JDK's image of classes.
 
 use entry_macro::jvm_entry;
+use runtime::locks::{Mutex, Rank};
 use runtime::metadata::Area;
 use runtime::thread::doorway::Handle;
-use runtime::{Local, Result, Thread, globals, vm};
-use std::path::Path;
+use runtime::{Local, Result, Thread, errors, globals, known, vm};
+use std::ffi::CStr;
+use std::path::{Path, PathBuf};
+use sys::memory::Mapping;
 
 bindings! {
     b"jdk/internal/perf/Perf" {
         b"registerNatives" => crate::nothing,
         b"createLong" => create_counter,
         b"createByteArray" => create_text,
+        b"attach0" => attach,
+        b"detach" => detach,
         b"highResCounter" => ticks,
         b"highResFrequency" => ticks_per_second,
     }
@@ -44,6 +49,36 @@ fn create_text<'s>(
 ) -> Result<Local<'s>> {
     let content = text.raw(thread).elements().to_vec();
     counter(thread, content, longest.max(0) as usize + 1)
+}
+
+/// Maps the counters that another of this user's VMs has published, as `jps` asks.
+#[jvm_entry]
+fn attach<'s>(thread: &mut Thread<'s>, _: Handle, process: i32) -> Result<Local<'s>> {
+    let file = counters_folder().and_then(|folder| std::fs::File::open(folder.join(process.to_string())).ok());
+    let mapping = file.and_then(|file| Mapping::of_file(&file).ok());
+    let mapping = mapping.ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "Process not found"))?;
+    let (start, size) = (mapping.start(), mapping.bytes().len());
+    ATTACHED.lock().push(mapping);
+    jni::buffers::wrap(thread, start, size as i64)
+}
+
+#[jvm_entry]
+fn detach<'s>(thread: &mut Thread, _: Handle, buffer: Local<'s>) {
+    ATTACHED.lock().retain(|mapping| mapping.start() != buffer.raw(thread).get(known::buffer::ADDRESS));
+}
+
+static ATTACHED: Mutex<Vec<Mapping>> = Mutex::new(Rank::Leaf, Vec::new());
+
+/// Where this user's VMs publish their counters.
+pub fn counters_folder() -> Option<PathBuf> {
+    let (mut text, mut found) = ([0; 4096], std::ptr::null_mut());
+    // SAFETY: the entry is plain data, and its strings point into the buffer, which has the stated length.
+    let name = unsafe {
+        let mut entry: libc::passwd = std::mem::zeroed();
+        libc::getpwuid_r(libc::geteuid(), &mut entry, text.as_mut_ptr(), text.len(), &mut found);
+        CStr::from_ptr(found.as_ref()?.pw_name).to_string_lossy().into_owned()
+    };
+    Some(format!("/tmp/hsperfdata_{name}").into())
 }
 
 extern "C" fn ticks() -> u64 {

@@ -1,6 +1,6 @@
 //! The natives of the JDK's internal packages.
 
-pub(crate) mod buffers;
+pub mod buffers;
 pub mod libraries;
 pub mod properties;
 pub mod signal;

@@ -44,6 +44,17 @@ pub fn all() -> Vec<(Vec<u8>, Vec<u8>)> {
     fixed.into_iter().chain(defaults).map(|(name, value)| (name.into(), value)).chain(given).collect()
 }
 
+/// What tools are told about the command line.
+pub fn of_command() -> [(&'static str, Vec<u8>); 3] {
+    let options = &vm().options;
+    let command = options.property(b"sun.java.command").unwrap_or_default().to_vec();
+    [
+        ("sun.java.command", command),
+        ("sun.jvm.args", options.input_arguments.join(&b' ')),
+        ("sun.jvm.flags", Vec::new()),
+    ]
+}
+
 /// Decodes as the class library decodes file names and arguments.
 pub fn platform_string<'s>(thread: &mut Thread<'s>, bytes: &[u8]) -> Result<Local<'s>> {
     if bytes.is_ascii() {

@@ -3,8 +3,9 @@
 use runtime::thread::doorway::enter_unscoped;
 use runtime::{Result, Thread, globals, vm};
 use std::ffi::{CStr, c_char, c_void};
-use std::sync::Once;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+use std::sync::{Once, OnceLock};
+use std::time::Duration;
 use sys::futex::Event;
 use sys::signal::Disposition;
 
@@ -27,15 +28,34 @@ extern "C" fn on_signal(signal: i32, _: *mut libc::siginfo_t, _: *mut c_void) {
     ARRIVAL.set();
 }
 
+/// What the VM does for tools that come from outside.
+pub struct Tools {
+    /// Says whether a `SIGQUIT` was meant for it.
+    pub take_quit: fn() -> bool,
+    /// Called once, when the process has proved not to be a short one.
+    pub on_lasting: fn(),
+}
+
+static TOOLS: OnceLock<Tools> = OnceLock::new();
+const SHORT_RUN: Duration = Duration::from_millis(200);
+
 /// The thread attaches to the VM only when the first signal has arrived.
 fn dispatch_forever() {
     sys::signal::unblock(&[&SHUTDOWN_SIGNALS[..], &[libc::SIGQUIT]].concat());
+    let mut is_lasting = false;
     loop {
-        ARRIVAL.wait(None);
+        ARRIVAL.wait((!is_lasting).then_some(SHORT_RUN));
+        if let Some(tools) = TOOLS.get().filter(|_| !is_lasting) {
+            (tools.on_lasting)();
+            is_lasting = true;
+        }
         for (signal, count) in (0..).zip(&ARRIVED) {
             for _ in 0..count.swap(0, SeqCst) {
                 while !globals().has_booted.load(SeqCst) {
                     std::thread::yield_now();
+                }
+                if signal == libc::SIGQUIT && TOOLS.get().is_some_and(|tools| (tools.take_quit)()) {
+                    continue;
                 }
                 let Some(record) = jni::invocation::attach_service("Signal Dispatcher") else { return };
                 // SAFETY: the record is this thread's.
@@ -73,7 +93,8 @@ fn install(signal: i32, handler: usize) -> usize {
 }
 
 /// Takes `SIGQUIT`, unless the options leave signals alone.
-pub fn watch_for_quit() {
+pub fn watch_for_quit(tools: Tools) {
+    TOOLS.get_or_init(|| tools);
     if !vm().options.reduce_signals {
         install(libc::SIGQUIT, DISPATCH);
     }

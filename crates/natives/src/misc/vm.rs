@@ -10,7 +10,12 @@ crate::inert! {
     JVM_RegisterLambdaProxyClassForArchiving,
 }
 
-crate::inert!(JVM_IsStaticallyLinked, JVM_PrintWarningAtDynamicAgentLoad,);
+crate::inert!(JVM_IsStaticallyLinked);
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
+    vm().options.dynamic_agents.is_none()
+}
 
 bindings! {
     b"jdk/internal/vm/vector/VectorSupport" {
@@ -74,6 +79,15 @@ fn JVM_GetTemporaryDirectory<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
 }
 
 #[jvm_entry]
-fn JVM_InitAgentProperties<'s>(_: &mut Thread, properties: Local<'s>) -> Local<'s> {
-    properties
+fn JVM_InitAgentProperties<'s>(thread: &mut Thread, properties: Local<'s>) -> Result<Local<'s>> {
+    for (name, value) in super::properties::of_command() {
+        let arguments = [thread.new_string(name)?.into(), super::properties::platform_string(thread, &value)?.into()];
+        thread.call_method(
+            properties,
+            "put",
+            "(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;",
+            &arguments,
+        )?;
+    }
+    Ok(properties)
 }

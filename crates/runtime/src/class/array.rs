@@ -33,6 +33,10 @@ impl Class {
         self.array.get().unwrap_or_else(|| self.create_array_class())
     }
 
+    pub fn existing_array_class(&self) -> Option<&'static Self> {
+        self.array.get()
+    }
+
     pub fn dimensions(&self) -> usize {
         self.component().map_or(0, |component| 1 + component.dimensions())
     }
@@ -60,7 +64,12 @@ impl Class {
             return array;
         }
         let modifiers = self.relations.modifiers & VISIBILITY | access::FINAL | access::ABSTRACT;
-        let relations = Relations { interfaces: unit.copy(&interfaces), modifiers, ..*object.relations };
+        let relations = Relations {
+            interfaces: unit.copy(&interfaces),
+            modifiers,
+            history: Default::default(),
+            ..*object.relations
+        };
         let name = unit.copy(&[b"[", &self.descriptor()[..]].concat());
         let mut class = bare_class(name, self.package, unit, Self::primitive(Kind::Int).file, relations);
         class.parent = Some(object);

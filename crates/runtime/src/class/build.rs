@@ -76,6 +76,23 @@ impl Blueprint<'_> {
         }
     }
 
+    fn file_and_methods(&self) -> (ClassFile, &'static [Method]) {
+        let &Self { bytes, parsed, unit, .. } = self;
+        let methods = parsed.methods.iter().enumerate().map(|(index, info)| self.method(index, info));
+        let methods = unit.store_all(Area::Mutable, methods);
+        let file = ClassFile {
+            bytes,
+            pool_offsets: unit.copy(&parsed.pool_offsets),
+            method_infos: unit.copy(&parsed.methods),
+            method_table: unit.copy(&method_table(methods)),
+            attributes: parsed.attributes,
+            this_class: parsed.this_class,
+            major: parsed.major,
+            minor: parsed.minor,
+        };
+        (file, methods)
+    }
+
     /// Lays out the fields, and returns them with the offsets of those that the VM injects.
     fn lay_out(
         &self,
@@ -172,11 +189,8 @@ pub(crate) fn build(blueprint: &Blueprint) -> (&'static Class, Vec<(&'static Met
     let &Blueprint { bytes, parsed, name, parent, interfaces, loader, unit, package, .. } = blueprint;
     let known = if loader.is_boot() { KnownClass::named(name) } else { None };
     let is_interface = parsed.access & access::INTERFACE != 0;
-    let pool_offsets = unit.copy(&parsed.pool_offsets);
-    let pool = ConstantPool::new(bytes, pool_offsets);
-
-    let methods = parsed.methods.iter().enumerate().map(|(index, info)| blueprint.method(index, info));
-    let methods = unit.store_all(Area::Mutable, methods);
+    let (file, methods) = blueprint.file_and_methods();
+    let pool = ConstantPool::new(bytes, file.pool_offsets);
     let mut table = vtable::Builder::new(unit, parent);
     let (mut dispatched, mut declares_defaults) = (0, false);
     for (method, info) in methods.iter().zip(&parsed.methods) {
@@ -201,16 +215,6 @@ pub(crate) fn build(blueprint: &Blueprint) -> (&'static Class, Vec<(&'static Met
     };
     let entries = table.append_sections(&secondaries, sections);
 
-    let file = ClassFile {
-        bytes,
-        pool_offsets,
-        method_infos: unit.copy(&parsed.methods),
-        method_table: unit.copy(&method_table(methods)),
-        attributes: parsed.attributes,
-        this_class: parsed.this_class,
-        major: parsed.major,
-        minor: parsed.minor,
-    };
     relations.modifiers = own_inner_entry(&file).map_or(parsed.access, |entry| entry.access) & 0x7FFF & !access::SUPER;
     let mut layout = empty_layout(unit, blueprint.shape(known));
     if let Some(parent) = parent {
@@ -232,12 +236,39 @@ pub(crate) fn build(blueprint: &Blueprint) -> (&'static Class, Vec<(&'static Met
     };
     let class = store(class, parent, is_interface, &entries, &table.methods);
     fields.iter().for_each(|field| field.class.set(Some(class)));
-    for method in methods {
+    adopt_methods(class);
+    known.inspect(|known| known.bind(class, &injected_offsets));
+    (class, table.overridden)
+}
+
+fn adopt_methods(class: &'static Class) {
+    for method in class.methods {
         method.class.set(Some(class));
         method.this.set(Some(method));
     }
-    known.inspect(|known| known.bind(class, &injected_offsets));
-    (class, table.overridden)
+}
+
+/// A record that stands for `original`, but has the blueprint's methods and constants. It has no vtable.
+pub(super) fn build_revision(original: &'static Class, blueprint: &Blueprint) -> &'static Class {
+    let ((file, methods), unit) = (blueprint.file_and_methods(), original.unit);
+    let revision = Class {
+        // SAFETY: a layout owns nothing, and none of it changes once its class has a mirror.
+        layout: unsafe { std::ptr::read(&original.layout) },
+        parent: original.parent,
+        relations: original.relations,
+        fields: original.fields,
+        methods,
+        access: original.access,
+        state: (State::Linked as u8).into(),
+        ..bare_class(original.name, original.package, unit, unit.store(Area::Constant, file), Relations::default())
+    };
+    let revision = unit.store(Area::Mutable, revision);
+    adopt_methods(revision);
+    for method in methods {
+        let index = original.declared_method(Signature::of(method)).map_or(u32::MAX, Method::dispatch_index);
+        method.dispatch_index.store(index, Relaxed);
+    }
+    revision
 }
 
 pub(super) fn empty_layout(unit: &Unit, shape: Shape) -> Layout {

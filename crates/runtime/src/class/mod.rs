@@ -7,6 +7,7 @@ mod fields;
 mod initialize;
 mod member;
 mod mirror;
+pub mod redefine;
 mod supertypes;
 mod verify;
 mod vtable;
@@ -55,6 +56,7 @@ pub struct Relations {
     statics_size: u32,
     /// What `Class.getModifiers` answers.
     pub modifiers: u16,
+    history: Link<redefine::History>,
 }
 
 /// A class, an interface, an array class or a primitive type. Its vtable follows it.

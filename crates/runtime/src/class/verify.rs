@@ -18,7 +18,7 @@ struct Context<'a, 's> {
 impl Context<'_, '_> {
     fn load(&mut self, name: &[u8]) -> Result<&'static Class, Aborted> {
         if name == self.class.pool().class_name(self.class.file.this_class) {
-            return Ok(self.class);
+            return Ok(self.class.original());
         }
         self.class.loader.load(self.thread, name).map_err(|Thrown { .. }| Aborted)
     }
@@ -55,6 +55,10 @@ impl Hierarchy for Context<'_, '_> {
 
 pub(super) fn verify(thread: &mut Thread, class: &'static Class) -> Result<()> {
     let (bytes, major) = (class.file.bytes, class.file.major);
+    // The JDK's verifier finds a class through its mirror, which leads to no revision.
+    let infer_types = |thread: &mut Thread, class: &'static Class| {
+        if class == class.original() { infer_types(thread, class) } else { Ok(()) }
+    };
     if major < STACK_MAPS_ALLOWED {
         return infer_types(thread, class);
     }

@@ -174,7 +174,9 @@ impl Method {
 
     /// Lets calls go straight to the installed code.
     pub fn open_entry(&self) {
-        self.linkage().inspect(|linkage| self.head.entry.store(linkage.head.code, Ordering::Release));
+        self.linkage()
+            .filter(|_| self.replacement().is_none())
+            .inspect(|linkage| self.head.entry.store(linkage.head.code, Ordering::Release));
     }
 }
 

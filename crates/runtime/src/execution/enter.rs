@@ -52,6 +52,7 @@ pub(super) unsafe fn enter_method(thread: &mut Thread, slow: *mut SlowFrame) -> 
             _ => slots::link_call(thread, linkage, site.slot.into(), &mut arguments)?,
         };
     }
+    method = method.replacement().unwrap_or(method);
     let Some(address) = prepare(thread, method, &arguments, slow as usize + size_of::<SlowFrame>() - abi::WORD)? else {
         return crate::thread::reserved_stack::overflow(thread, method, &arguments);
     };

@@ -218,7 +218,7 @@ pub(crate) fn create_spare_errors(thread: &mut Thread) -> Result<()> {
 
 pub(crate) fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
     static USED: AtomicUsize = AtomicUsize::new(0);
-    report_shortage(shortage.message());
+    report_shortage(thread, shortage.message());
     let Some(spare) = globals().spare_errors.get() else {
         crate::boot::abandon(&format!("java.lang.OutOfMemoryError: {}", shortage.message()));
     };
@@ -235,12 +235,16 @@ pub(crate) fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
 }
 
 /// Takes the actions that the options ask for at the first `OutOfMemoryError`.
-pub fn report_shortage(message: &str) {
+fn report_shortage(thread: &mut Thread, message: &str) {
     use std::os::unix::ffi::OsStrExt;
     static REPORTED: AtomicBool = AtomicBool::new(false);
     let options = &vm().options;
     if REPORTED.swap(true, Relaxed) {
         return;
+    }
+    if options.heap_dump_on_out_of_memory && globals().has_booted.load(Relaxed) {
+        println!("java.lang.OutOfMemoryError: {message}");
+        vm().services.dump_heap_for_shortage(thread);
     }
     for command in &options.on_out_of_memory {
         let command =

@@ -128,6 +128,7 @@ impl Method {
         user: Option<&'static Class>,
         named: &'static Class,
     ) -> Result<&'static Self, Failure> {
+        let user = user.map(Class::original);
         let is_super_call = |user: &&Class| !named.is_interface() && *user != named && user.is_subtype_of(named);
         let start =
             user.filter(is_super_call).filter(|_| !self.is_constructor()).and_then(|user| user.parent).unwrap_or(named);

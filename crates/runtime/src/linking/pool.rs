@@ -16,7 +16,7 @@ const FAILED: usize = 1;
 #[inline]
 pub fn cached(class: &'static Class, index: u16) -> Option<usize> {
     if index == class.file.this_class {
-        return Some(class.address());
+        return Some(class.original().address());
     }
     let entry = class.resolved_entries()?[usize::from(index)].load(Ordering::Acquire);
     (entry != 0 && entry & FAILED == 0).then_some(entry)
@@ -90,7 +90,7 @@ fn compute(thread: &mut Thread, user: &'static Class, index: u16) -> Result<usiz
         Some(Constant::Member { class: class_index, .. }) => {
             let (name, descriptor) = pool.name_and_type(index);
             let reference = Reference {
-                user: Some(user),
+                user: Some(user.original()),
                 class: class(thread, user, class_index)?,
                 signature: Signature::new(name, descriptor),
             };

@@ -205,7 +205,7 @@ fn link_field(user: &Method, opcode: Opcode, field: &'static Field) -> Result<Li
                 format!("Update to {sort} final {shown} attempted from a different {place}"),
             ))
         };
-        if user.class() != holder {
+        if user.class().original() != holder {
             return refuse(format!("class ({}) than the field's declaring class", user.class()));
         } else if holder.file.major >= STRICT_FINALS && user.name() != initializer.as_bytes() {
             return refuse(format!("method ({}) than the initializer method {initializer} ", text(user.name())));

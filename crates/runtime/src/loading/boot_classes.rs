@@ -18,7 +18,8 @@ const BASE: &[u8] = b"java.base";
 pub struct BootClasses {
     image: OnceLock<Image>,
     patches: OnceLock<Vec<(&'static [u8], Entry)>>,
-    appended: OnceLock<Vec<(&'static Path, Entry)>>,
+    /// The entries from the options, and then those that agents have added.
+    appended: OnceLock<Mutex<Vec<(&'static Path, Entry)>>>,
     /// For each package from an appended entry, that entry.
     appended_packages: Mutex<Vec<(Vec<u8>, &'static Path)>>,
 }
@@ -65,10 +66,19 @@ impl BootClasses {
         patched.map(Cow::Owned).or_else(|| self.image().find(module, path))
     }
 
-    fn find_appended(&self, name: &[u8], path: &[u8]) -> Option<(&'static Path, Vec<u8>)> {
+    fn appended(&self) -> &Mutex<Vec<(&'static Path, Entry)>> {
         let open = |path: &'static PathBuf| Some((path.as_path(), Entry::open(path)?));
-        let entries = self.appended.get_or_init(|| vm().options.boot_append.iter().filter_map(open).collect());
-        let (source, bytes) = entries.iter().find_map(|(source, entry)| Some((*source, entry.read(path)?)))?;
+        self.appended.get_or_init(|| Mutex::new(Rank::Leaf, vm().options.boot_append.iter().filter_map(open).collect()))
+    }
+
+    /// Says whether the path names a jar or a folder.
+    pub fn append(&self, path: &Path) -> bool {
+        Entry::open(path).map(|entry| self.appended().lock().push((Box::leak(path.into()), entry))).is_some()
+    }
+
+    fn find_appended(&self, name: &[u8], path: &[u8]) -> Option<(&'static Path, Vec<u8>)> {
+        let (source, bytes) =
+            self.appended().lock().iter().find_map(|(source, entry)| Some((*source, entry.read(path)?)))?;
         if self.source_of_package(package_name(name)).is_none() {
             self.appended_packages.lock().push((package_name(name).to_vec(), source));
         }

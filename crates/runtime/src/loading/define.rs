@@ -51,7 +51,7 @@ impl<'a> Request<'a> {
         Self { loader, bytes, name: None, domain: None, source: None, hidden: None, may_exist: false }
     }
 
-    fn bytes(&self) -> &'a [u8] {
+    pub fn bytes(&self) -> &'a [u8] {
         let (Bytes::Lasting(bytes) | Bytes::Passing(bytes)) = self.bytes;
         bytes
     }
@@ -67,6 +67,11 @@ impl<'a> Request<'a> {
 }
 
 pub fn define(thread: &mut Thread, request: &Request) -> Result<&'static Class> {
+    vm().services.define(thread, request)
+}
+
+/// Takes the bytes as they are.
+pub fn derive(thread: &mut Thread, request: &Request) -> Result<&'static Class> {
     let (bytes, loader) = (request.bytes(), request.loader);
     check_name_length(request.name.unwrap_or_default()).or_throw(thread)?;
     let max_major = vm().jdk.feature + VERSION_OFFSET;

@@ -16,7 +16,7 @@ pub struct Loader {
     /// The cell of the `ClassLoader` object. The boot loader has none.
     object: Option<&'static AtomicU32>,
     /// The classes that this loader has defined or initiated.
-    pub(crate) classes: Table<Class>,
+    pub classes: Table<Class>,
     pub packages: Table<Package>,
     pub modules: Table<Module>,
     pub(super) unnamed_module: Link<Module>,

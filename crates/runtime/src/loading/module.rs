@@ -139,6 +139,10 @@ impl Module {
         unsafe { Raw::from_bits(self.object.get()?.load(Relaxed)) }
     }
 
+    pub fn object<'s>(&self, thread: &crate::Thread<'s>) -> Option<crate::Local<'s>> {
+        thread.keep(self.object_while_running())
+    }
+
     pub fn version(&self) -> Option<&'static [u8]> {
         self.origin.get()?[0]
     }

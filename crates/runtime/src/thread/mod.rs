@@ -83,6 +83,11 @@ impl<'s> Thread<'s> {
         self.rooted(cell.load(Ordering::Acquire))
     }
 
+    /// Reads a root of this thread, or of another while the world is stopped.
+    pub fn read_root(&self, root: &heap::Slot) -> Option<Raw<'_>> {
+        self.rooted(root.get())
+    }
+
     /// `bits` was just read from a root.
     #[inline]
     pub(crate) fn rooted(&self, bits: u32) -> Option<Raw<'_>> {
