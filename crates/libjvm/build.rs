@@ -1,6 +1,22 @@
-//! Gives the library the name by which the JDK's libraries ask for it.
+//! Gives the library the name and the symbol version by which the JDK's libraries and embedding programs ask for it.
+
+use std::path::Path;
+use std::process::Command;
+
+/// Of the usual linkers, only LLD takes a version script beside that of `rustc`.
+fn links_with_lld() -> Option<bool> {
+    let variable = |name| std::env::var(name).ok();
+    let output = Command::new(variable("RUSTC")?).args(["--print", "target-libdir"]).output().ok()?;
+    let is_bundled =
+        Path::new(str::from_utf8(&output.stdout).ok()?.trim()).with_file_name("bin/gcc-ld/ld.lld").exists();
+    Some(is_bundled && variable("RUSTC_LINKER").is_none() && !variable("CARGO_ENCODED_RUSTFLAGS")?.contains("link"))
+}
 
 fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libjvm.so");
+    // Without the version, a program that was linked to HotSpot's library still runs, but with a warning.
+    if links_with_lld() == Some(true) {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,--version-script={}/versions.txt", env!("CARGO_MANIFEST_DIR"));
+    }
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -45,10 +45,7 @@ bindings! {
         b"setCallSiteTargetNormal" => set_target,
         b"setCallSiteTargetVolatile" => set_target,
     }
-    b"java/lang/invoke/MethodHandle" {
-        b"invoke" => reject_reflection,
-        b"invokeExact" => reject_reflection,
-    }
+
 }
 
 fn kind_of(member: Raw) -> i32 {
@@ -76,7 +73,10 @@ fn bind_method(member: Raw, method: &'static Method, named: &'static Class, may_
     };
     let sort = if method.is_constructor() { IS_CONSTRUCTOR } else { IS_METHOD };
     let sensitivity = if method.is(MethodFlags::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
-    member.set(FLAGS, i32::from(method.access & METHOD_MODIFIERS) | sort | sensitivity | kind << KIND_SHIFT);
+    // A linker has the parameters that it was asked for with.
+    let modifiers =
+        method.access & METHOD_MODIFIERS & if method.is(MethodFlags::LINKER) { !access::VARARGS } else { !0 };
+    member.set(FLAGS, i32::from(modifiers) | sort | sensitivity | kind << KIND_SHIFT);
     member.set(TARGET, method.address());
     // The class library may still turn a special call into a virtual or an interface call of the same member.
     let for_interface = method.interface_word().filter(|_| holder.is_interface());
@@ -202,11 +202,13 @@ fn set_target<'s>(thread: &mut Thread, _: Handle, site: Local<'s>, target: Local
     Ok(())
 }
 
+/// The function of the signature-polymorphic methods, which only reflection and JNI reach.
 #[jvm_entry]
-fn reject_reflection(thread: &mut Thread) -> Result<usize> {
-    let name = runtime::execution::frames::Frames::of(thread).next().map(|frame| runtime::text(frame.method().name()));
-    Err(thread.throw(
-        errors::UNSUPPORTED,
-        format!("MethodHandle.{} cannot be invoked reflectively", name.unwrap_or_default()),
-    ))
+pub(crate) fn reject_reflection(thread: &mut Thread) -> Result<usize> {
+    let method = runtime::execution::frames::Frames::of(thread).next().expect("a native has a frame").method();
+    let subject = match known::var_handle::CLASS.is(method.class()) {
+        true => "VarHandle access mode methods".to_owned(),
+        false => format!("MethodHandle.{}", runtime::text(method.name())),
+    };
+    Err(thread.throw(errors::UNSUPPORTED, format!("{subject} cannot be invoked reflectively")))
 }

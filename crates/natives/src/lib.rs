@@ -29,6 +29,9 @@ use runtime::{Field, Local, Method, Raw, Result, Thread, Value};
 
 /// The function of a boot class's native method, if the VM provides it.
 pub fn find(method: &Method) -> Option<usize> {
+    if method.is_signature_polymorphic() {
+        return Some(invoke::reject_reflection as *const () as usize);
+    }
     let tables = [
         lang::object::find,
         lang::continuation::find,

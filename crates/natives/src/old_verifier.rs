@@ -19,9 +19,9 @@ unsafe extern "C" fn JVM_ReleaseUTF(text: *mut c_char) {
     }
 }
 
-/// The name in the class file, which a hidden class's own differs from.
-fn written_name(class: &Class) -> &'static [u8] {
-    if class.is_hidden { class.pool().class_name(class.file.this_class) } else { class.name }
+/// A hidden class's own entry stands for its real name.
+fn class_name(class: &Class, index: u16) -> *mut c_char {
+    lend(if index == class.file.this_class { class.name } else { class.pool().class_name(index) })
 }
 
 /// The code as it was written, with its subroutines.
@@ -29,7 +29,7 @@ fn code(method: &Method) -> Code<'static> {
     method.class().attribute(method.info().code).map(Code::new).unwrap_or_default()
 }
 
-/// Defines functions of a class and, after `;`, of further arguments.
+/// Defines functions that take a class, and then the listed arguments.
 macro_rules! accessors {
     (|$class:ident| $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $answer:expr;)*) => {$(
         #[jvm_entry]
@@ -49,7 +49,7 @@ fn named_member(class: &Class, index: u16) -> Signature<'static> {
 }
 
 accessors! { |class|
-    JVM_GetClassNameUTF() -> *mut c_char = lend(written_name(class));
+    JVM_GetClassNameUTF() -> *mut c_char = lend(class.name);
     JVM_IsInterface() -> bool = class.is_interface();
     JVM_IsSameClassPackage(other: &'static Class) -> bool = class.package == other.package;
     JVM_GetClassCPEntriesCount() -> i32 = class.pool().len() as i32;
@@ -70,9 +70,9 @@ accessors! { |class|
     JVM_GetMethodIxExceptionTableLength(index: i32) -> i32 = code(method(class, index)).handlers().len() as i32;
     JVM_GetMethodIxExceptionsCount(index: i32) -> i32 =
         class.listed_classes(method(class, index).info().exceptions).count() as i32;
-    JVM_GetCPClassNameUTF(index: u16) -> *mut c_char = lend(class.pool().class_name(index));
-    JVM_GetCPFieldClassNameUTF(index: u16) -> *mut c_char = lend(class.pool().member(index).class);
-    JVM_GetCPMethodClassNameUTF(index: u16) -> *mut c_char = lend(class.pool().member(index).class);
+    JVM_GetCPClassNameUTF(index: u16) -> *mut c_char = class_name(class, index);
+    JVM_GetCPFieldClassNameUTF(index: u16) -> *mut c_char = class_name(class, class.pool().member(index).class_index);
+    JVM_GetCPMethodClassNameUTF(index: u16) -> *mut c_char = class_name(class, class.pool().member(index).class_index);
     JVM_GetCPMethodNameUTF(index: u16) -> *mut c_char = lend(class.pool().member(index).name);
     JVM_GetCPFieldSignatureUTF(index: u16) -> *mut c_char = lend(class.pool().member(index).descriptor);
     JVM_GetCPMethodSignatureUTF(index: u16) -> *mut c_char = lend(class.pool().member(index).descriptor);
@@ -125,6 +125,6 @@ fn JVM_FindClassFromClass<'s>(
     initialize: bool,
     from: &'static Class,
 ) -> Result<&'static Class> {
-    let class = if name.to_bytes() == written_name(from) { from } else { from.loader.load(thread, name.to_bytes())? };
+    let class = if name.to_bytes() == from.name { from } else { from.loader.load(thread, name.to_bytes())? };
     if initialize { class.initialize(thread).map(|()| class) } else { Ok(class) }
 }

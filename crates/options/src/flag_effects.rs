@@ -36,7 +36,9 @@ impl Parser {
 
             ("UseSharedSpaces", Switch(on)) => options.share = on,
             ("ReduceSignalUsage", Switch(on)) => options.reduce_signals = on,
-            ("BytecodeVerificationRemote", Switch(false)) => options.verify = Verify::None,
+            ("BytecodeVerificationRemote", Switch(false)) if options.verify != Verify::All => {
+                options.verify = Verify::None
+            }
             ("BytecodeVerificationLocal", Switch(true)) => options.verify = Verify::All,
             ("DisableExplicitGC", Switch(on)) => options.disable_explicit_gc = on,
             ("ExitOnOutOfMemoryError", Switch(on)) => options.exit_on_out_of_memory = on,

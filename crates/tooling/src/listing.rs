@@ -49,7 +49,10 @@ fn content() -> Vec<u8> {
     let body = entries.concat();
     // The magic number; little-endian, version 2.0, ready; the size, and where the entries are.
     let words = [HEADER_SIZE + body.len() as u32, 0, 1, 0, HEADER_SIZE, entries.len() as u32];
-    [&[0xCA, 0xFE, 0xC0, 0xC0, 1, 2, 0, 1][..], words.map(u32::to_le_bytes).as_flattened(), &body].concat()
+    let mut content =
+        [&[0xCA, 0xFE, 0xC0, 0xC0, 1, 2, 0, 1][..], words.map(u32::to_le_bytes).as_flattened(), &body].concat();
+    content.resize(content.len().next_multiple_of(sys::memory::PAGE), 0);
+    content
 }
 
 /// Removes the files of processes that were killed.

@@ -30,6 +30,10 @@ impl<'a> Class<'a> {
         name == self.name || (self.file.super_class != 0 && name == self.pool.class_name(self.file.super_class))
     }
 
+    pub fn is_interface(&mut self, name: &[u8]) -> Checked<bool> {
+        Ok(self.hierarchy.is_interface(name)?)
+    }
+
     pub fn is_direct_interface(&self, name: &[u8]) -> bool {
         self.file.interfaces.iter().any(|&interface| self.pool.class_name(interface) == name)
     }

@@ -95,7 +95,7 @@ impl<'a> Verifier<'a> {
                 "Bad invokespecial instruction: current class isn't assignable to reference class."
             );
             require!(
-                self.class.pool.tag(index) == tag::METHODREF,
+                self.class.pool.tag(index) == tag::METHODREF && !self.class.is_interface(method.class)?,
                 "Bad invokespecial instruction: interface method to invoke is not in a direct superinterface."
             );
         }

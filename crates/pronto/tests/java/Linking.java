@@ -54,6 +54,17 @@ public class Linking {
             .withMethodBody("get", MethodTypeDesc.of(CD_Object), ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC, code -> code.ldc(missing).areturn()));
         attempt(() -> loader.define(bytes).getMethod("get").invoke(null));
 
+        // A hidden class is not the class that its own descriptors name.
+        ClassDesc self = ClassDesc.of("Linking");
+        byte[] impostor = ClassFile.of().build(self, type -> type.withMethodBody("self", MethodTypeDesc.of(self), 0, code -> code.aload(0).areturn()));
+        try {
+            java.lang.invoke.MethodHandles.lookup().defineHiddenClass(impostor, true);
+        } catch (VerifyError refused) {
+            System.out.println("not itself");
+        }
+        var handle = java.lang.invoke.MethodHandles.arrayElementVarHandle(int[].class);
+        attempt(() -> java.lang.invoke.VarHandle.class.getMethod("get", Object[].class).invoke(handle, (Object) new Object[0]));
+
         java.lang.reflect.Proxy.newProxyInstance(null, new Class<?>[] {Runnable.class}, (_, _, _) -> null);
         System.out.println(Arrays.asList(Package.getPackages()).contains(null));
     }

@@ -2,7 +2,7 @@
 
 use super::{Class, Signature};
 use crate::{Result, Thread, Thrown, errors, vm};
-use classfile::{ParseOptions, access};
+use classfile::{ClassFile, ParseOptions, access, tag};
 use std::ffi::{CStr, c_char};
 use verifier::{Aborted, Error, Hierarchy};
 
@@ -17,7 +17,7 @@ struct Context<'a, 's> {
 
 impl Context<'_, '_> {
     fn load(&mut self, name: &[u8]) -> Result<&'static Class, Aborted> {
-        if name == self.class.pool().class_name(self.class.file.this_class) {
+        if name == self.class.name {
             return Ok(self.class.original());
         }
         self.class.loader.load(self.thread, name).map_err(|Thrown { .. }| Aborted)
@@ -53,6 +53,15 @@ impl Hierarchy for Context<'_, '_> {
     }
 }
 
+/// Gives a hidden class its real name. Wherever else its bytes have the written one, they mean another class.
+fn rename(bytes: &[u8], parsed: &mut ClassFile, name: &[u8]) -> Vec<u8> {
+    let [index, length] = [parsed.pool_offsets.len(), name.len()].map(|number| (number as u16).to_be_bytes());
+    let class = [&[tag::CLASS], &index[..]].concat();
+    parsed.pool_offsets[usize::from(parsed.this_class)] = bytes.len() as u32;
+    parsed.pool_offsets.push((bytes.len() + class.len()) as u32);
+    [bytes, &class, &[tag::UTF8], &length, name].concat()
+}
+
 pub(super) fn verify(thread: &mut Thread, class: &'static Class) -> Result<()> {
     let (bytes, major) = (class.file.bytes, class.file.major);
     // The JDK's verifier finds a class through its mirror, which leads to no revision.
@@ -64,8 +73,9 @@ pub(super) fn verify(thread: &mut Thread, class: &'static Class) -> Result<()> {
     }
     // The format was checked at definition, so reading it again is quick and cannot fail.
     let options = ParseOptions { trusted: true, max_major: major, preview: true, name: None };
-    let parsed = classfile::parse(bytes, options).expect("the class was parsed before");
-    match verifier::verify(bytes, &parsed, &mut Context { thread, class }) {
+    let mut parsed = classfile::parse(bytes, options).expect("the class was parsed before");
+    let renamed = class.is_hidden.then(|| rename(bytes, &mut parsed, class.name));
+    match verifier::verify(renamed.as_deref().unwrap_or(bytes), &parsed, &mut Context { thread, class }) {
         Ok(()) => Ok(()),
         Err(Error::Aborted) => Err(thread.pending()),
         Err(_) if major < STACK_MAPS_REQUIRED => infer_types(thread, class),

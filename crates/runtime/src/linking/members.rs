@@ -133,7 +133,9 @@ impl Method {
         let start =
             user.filter(is_super_call).filter(|_| !self.is_constructor()).and_then(|user| user.parent).unwrap_or(named);
         let signature = Signature::of(self);
-        let mut selected = if start == named { self } else { start.find_method(signature).unwrap_or(self) };
+        let mut declared = start.lineage().filter_map(|class| class.declared_method(signature));
+        let nearest = || declared.find(|method| !method.is_static()).or_else(|| start.find_method(signature));
+        let mut selected = (start != named).then(nearest).flatten().unwrap_or(self);
         if selected.class().is_interface() && selected.class() != start {
             let defaults = most_specific(start.all_interfaces(), signature);
             let mut bodies = defaults.iter().filter(|method| !method.has(access::ABSTRACT));

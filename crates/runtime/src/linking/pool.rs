@@ -80,10 +80,7 @@ fn compute(thread: &mut Thread, user: &'static Class, index: u16) -> Result<usiz
     let hold = |thread: &Thread, object: Local| address_of(user.unit.hold(Some(object.raw(thread))));
     Ok(match pool.get(index) {
         Some(Constant::Class(name)) => {
-            let name = pool.utf8(name);
-            // A hidden class has no name that its loader knows.
-            let is_own = user.is_hidden && name == pool.class_name(user.file.this_class);
-            let found = if is_own { user } else { user.loader.load(thread, name)? };
+            let found = user.loader.load(thread, pool.utf8(name))?;
             user.check_access_to(found).or_throw(thread)?;
             found.address()
         }
