@@ -39,7 +39,7 @@ pub fn jvm_entry(options: TokenStream, item: TokenStream) -> TokenStream {
             #env_parameter #(#names: <#types as #doorway::FromNative<'s>>::Native),*
         ) -> <#result as #doorway::IntoNative>::Native {
             #[inline]
-            #[allow(clippy::too_many_arguments)]
+            #[allow(clippy::too_many_arguments, clippy::needless_lifetimes)]
             #sig #block
 
             // SAFETY: native code passes its own thread's environment, and values of the declared types.

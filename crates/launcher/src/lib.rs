@@ -51,7 +51,7 @@ pub fn main(arguments: Vec<OsString>, built_in: Option<BuiltInVm>) -> i32 {
 }
 
 fn launch(mut arguments: Vec<Bytes>, built_in: Option<BuiltInVm>) -> Result<i32, Failure> {
-    let trace = Trace::begin(&arguments);
+    let trace = Trace::begin();
     if built_in.is_none()
         && let Some(handed) = vm_choice::handed_over(&arguments)?
     {
@@ -69,7 +69,7 @@ fn launch(mut arguments: Vec<Bytes>, built_in: Option<BuiltInVm>) -> Result<i32,
         return request.fulfil(jdk).map(|()| 0);
     }
     let expanded = match tool {
-        Some(tool) => tool.java_arguments(arguments, &jdk.home)?,
+        Some(tool) => tool.java_arguments(arguments, &jdk.home, &jdk.root)?,
         None => expansion::for_java(arguments, variable(expansion::OPTIONS_VARIABLE))?,
     };
     run(jdk, tool, &expanded, built_in, &trace)
@@ -84,7 +84,10 @@ fn run(
 ) -> Result<i32, Failure> {
     // Tools get the variable as `env.class.path` instead.
     let class_path = variable("CLASSPATH").filter(|_| tool.is_none());
+    trace.command_line(tool.map(|tool| tool.name), &jdk.runtime_version, arguments);
     let mut command = Command::parse(arguments, class_path)?;
+    let first_own = if tool.is_some() { 1 } else { 1 + arguments.len().saturating_sub(command.arguments.len()) };
+    trace.line(|| format!("\tFirst application arg index: {first_own}"));
     let library = vm_choice::choose(&mut command, jdk)?;
     trace.stage("parse the command line");
     let vm = match (built_in, library) {

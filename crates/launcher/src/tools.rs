@@ -10,7 +10,8 @@ use crate::failure::Failure;
 use crate::{Bytes, expansion, variable, wildcard};
 
 /// A line for each tool: its name and main class, then any VM options, and the words `wildcards`
-/// and `@files` if the launcher expands those for it. Text needs no relocations at start-up.
+/// and `@files` if the launcher expands those for it. `copies-jdk` marks a tool that builds runtimes from the
+/// files in its `java.home`, which so must be the JDK itself. Text needs no relocations at start-up.
 const TOOLS: &str = include_str!("tools.txt");
 
 #[derive(Clone, Copy)]
@@ -36,7 +37,7 @@ impl Tool {
     }
 
     /// The `java` command line that runs the tool with these arguments.
-    pub fn java_arguments(&self, mut arguments: Vec<Bytes>, home: &Path) -> Result<Vec<Bytes>, Failure> {
+    pub fn java_arguments(&self, mut arguments: Vec<Bytes>, home: &Path, root: &Path) -> Result<Vec<Bytes>, Failure> {
         if self.has("@files") {
             arguments = expansion::for_tool(arguments)?;
         }
@@ -50,6 +51,7 @@ impl Tool {
         let mut line = Vec::new();
         line.extend(variable("CLASSPATH").map(|path| [b"-Denv.class.path=", &wildcard::expand(&path)[..]].concat()));
         line.push([b"-Dapplication.home=", home.as_os_str().as_bytes()].concat());
+        line.extend(self.has("copies-jdk").then(|| [b"-Djava.home=", root.as_os_str().as_bytes()].concat()));
         line.extend(self.settings.split(' ').filter(|word| word.starts_with('-')).chain(["-Xms8m"]).map(Bytes::from));
         line.extend(for_vm.iter().map(|option| option[2..].to_vec()));
         line.extend(["-m", self.main].map(Bytes::from));
@@ -81,7 +83,11 @@ mod tests {
 
     #[test]
     fn moves_j_options_to_the_vm() {
-        let line = Tool::named(b"javac").unwrap().java_arguments(words("-d out -J-Xmx1g @list"), Path::new("/home"));
+        let line = Tool::named(b"javac").unwrap().java_arguments(
+            words("-d out -J-Xmx1g @list"),
+            Path::new("/home"),
+            Path::new("/jdk"),
+        );
         let expected = "-Dapplication.home=/home --add-modules=ALL-DEFAULT -Xms8m -Xmx1g \
                         -m jdk.compiler/com.sun.tools.javac.Main -d out @list";
         assert!(line.unwrap().ends_with(&words(expected)));

@@ -14,14 +14,20 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn begin(arguments: &[Bytes]) -> Trace {
+    pub fn begin() -> Trace {
         let trace = Trace { stage_start: Cell::new(std::env::var_os(VARIABLE).map(|_| Instant::now())) };
         trace.mark();
-        trace.line(|| "Command line args:".into());
-        for (index, argument) in arguments.iter().enumerate() {
-            trace.line(|| format!("argv[{index}] = {}", shown(argument)));
-        }
         trace
+    }
+
+    /// Shows the command line with its `@files` and variables expanded.
+    pub fn command_line(&self, tool: Option<&str>, version: &str, arguments: &[Bytes]) {
+        let (name, has_fixed_arguments) = tool.map_or(("java", "off"), |name| (name, "on"));
+        self.line(|| format!("Launcher state:\n\tdebug:on\n\tjavargs:{has_fixed_arguments}\n\tprogram name:{name}"));
+        self.line(|| format!("\tfullversion:{version}\nCommand line args:\nargv[0] = {name}"));
+        for (index, argument) in (1..).zip(arguments) {
+            self.line(|| format!("argv[{index}] = {}", shown(argument)));
+        }
     }
 
     pub fn is_on(&self) -> bool {

@@ -25,9 +25,13 @@ fn socket_path() -> String {
     format!("/tmp/.java_pid{}", std::process::id())
 }
 
-fn is_trusted(user: u32) -> bool {
+pub(crate) fn own_user() -> u32 {
     // SAFETY: it has no preconditions.
-    user == 0 || user == unsafe { libc::geteuid() }
+    unsafe { libc::geteuid() }
+}
+
+fn is_trusted(user: u32) -> bool {
+    user == 0 || user == own_user()
 }
 
 /// Says whether a `SIGQUIT` was a tool's request to attach, and if so starts listening.

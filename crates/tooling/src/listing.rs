@@ -69,10 +69,10 @@ fn create() -> Option<PathBuf> {
     let folder = buffers::counters_folder()?;
     _ = std::fs::DirBuilder::new().mode(0o755).create(&folder);
     // Anyone can make folders in /tmp, so it must be a real one that only this user can change.
-    // SAFETY: it has no preconditions.
+
     std::fs::symlink_metadata(&folder)
         .ok()
-        .filter(|it| it.is_dir() && it.uid() == unsafe { libc::geteuid() } && it.mode() & 0o022 == 0)?;
+        .filter(|it| it.is_dir() && it.uid() == crate::attach::own_user() && it.mode() & 0o022 == 0)?;
     sweep(&folder);
     let path = folder.join(std::process::id().to_string());
     _ = std::fs::remove_file(&path);

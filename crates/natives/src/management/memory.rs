@@ -92,7 +92,7 @@ pub(super) fn manager_index(thread: &mut Thread, manager: Local) -> Result<usize
 pub(super) fn pools<'s>(thread: &mut Thread<'s>, of: Option<Local<'s>>) -> Result<Local<'s>> {
     let indices = of.map(|of| manager_index(thread, of)).transpose()?.map_or(0..POOLS, |of| MANAGERS[of].1.clone());
     let class = thread.boot_class("java/lang/management/MemoryPoolMXBean")?;
-    thread.array_of(class, indices, |thread, index| pool(thread, index))
+    thread.array_of(class, indices, pool)
 }
 
 /// Those of one pool, or all.
@@ -101,7 +101,7 @@ pub(super) fn managers<'s>(thread: &mut Thread<'s>, of: Option<Local<'s>>) -> Re
     let pool = of.map(|of| pool_index(thread, of)).transpose()?;
     let indices = (0..MANAGERS.len()).filter(|&index| pool.is_none_or(|pool| MANAGERS[index].1.contains(&pool)));
     let class = thread.boot_class("java/lang/management/MemoryManagerMXBean")?;
-    thread.array_of(class, indices.collect::<Vec<_>>(), |thread, index| manager(thread, index))
+    thread.array_of(class, indices.collect::<Vec<_>>(), manager)
 }
 
 /// Makes the `MemoryUsage` of a range of pools.

@@ -99,12 +99,10 @@ pub(super) unsafe extern "C" fn signature(
 }
 
 pub(super) unsafe extern "C" fn object_size(_: &Environment, object: Handle, result: &mut usize) -> Error {
-    // SAFETY: the agent has passed the handle.
     in_vm(|thread| {
-        thread
-            .raw(unsafe { thread.import(object) })
-            .map(|object| *result = object.object().size())
-            .ok_or(INVALID_OBJECT)
+        // SAFETY: the agent has passed the handle.
+        let object = unsafe { thread.import(object) };
+        thread.raw(object).map(|object| *result = object.object().size()).ok_or(INVALID_OBJECT)
     })
 }
 
