@@ -1,6 +1,6 @@
 //! What a compiler is told, and the data that it returns.
 
-use crate::{Helper, Intrinsic, Stub};
+use crate::{Helper, Intrinsic, Recording, Stub};
 use classfile::{Code, ConstantPool, Opcode};
 
 /// A method to compile. Its bytecode has passed verification or is trusted, and holds no `jsr`.
@@ -12,6 +12,7 @@ pub struct MethodSource<'a> {
     pub access: u16,
     pub intrinsic: Option<Intrinsic>,
     pub class: &'a dyn OwnClass,
+    pub recording: Recording<'a>,
 }
 
 /// What a compiler may know without resolving anything: the members of the method's own class.
@@ -52,6 +53,8 @@ pub struct CompiledMethod {
     pub slots: Vec<SlotKey>,
     /// For each entry of the exception table, the offset of code that expects the exception in the result register.
     pub handlers: Vec<u32>,
+    /// In profiling code, each bci at which a frame of the same method can go on, with its offset. Sorted.
+    pub entries: Vec<(u16, u32)>,
 }
 
 /// A place where a frame can be inspected: a call, or an instruction that traps on null.

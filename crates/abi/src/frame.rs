@@ -28,14 +28,19 @@ pub const SMALL_FRAME: usize = 1024;
 /// Registers that may hold Java values across a slow path. The first ones carry arguments.
 pub const VALUE_REGISTERS: usize = 8;
 pub const REGISTER_ARGUMENTS: usize = 5;
+/// The registers that a helper preserves, which are those of optimized code. The value registers come first.
+pub const SAVED_REGISTERS: usize = 11;
+pub const SAVED_FLOATS: usize = 14;
 
 /// What a helper's stub saves, and restores afterwards. The Java frame lies directly above it.
 #[repr(C)]
 pub struct SlowFrame {
-    pub registers: [u64; VALUE_REGISTERS],
+    pub registers: [u64; SAVED_REGISTERS],
+    pub floats: [u64; SAVED_FLOATS],
     /// The helper's operands. The first is replaced by its result.
     pub operands: [u64; 2],
     /// The register in which a callee receives its method record.
     pub method: usize,
+    pub helper: usize,
     pub return_address: usize,
 }

@@ -29,6 +29,8 @@ indexed_list! {
         FindInterfaceMethod,
         /// Turns the slot of a volatile or unresolved store into an offset or address.
         ResolveStore,
+        /// Counts an object's class in a profile.
+        RecordClass,
     }
 }
 
@@ -72,5 +74,13 @@ indexed_list! {
         Thaw,
         /// Returns the function of the native method whose frame this is.
         BindNative,
+        /// A counter has overflowed at the start of a method or a loop. The frame may go on in better code.
+        Warm,
+        /// The same for a count in a profile.
+        Hot,
+        /// Replaces an optimized frame by baseline frames. Also entered by a trap.
+        Deoptimize,
+        /// Entered by the trap of a frame that has returned into wiped code.
+        Wiped,
     }
 }

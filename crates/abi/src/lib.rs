@@ -11,7 +11,7 @@
 //!
 //! # Address space
 //!
-//! Machine code holds no address. It reaches objects, classes and cards from the heap base, code from
+//! Code that can be saved holds no address. It reaches objects, classes and cards from the heap base, code from
 //! [`ThreadHead::code_base`], and everything resolved at run time through its [`LinkageHead`].
 
 #![forbid(unsafe_code)]
@@ -22,6 +22,8 @@ mod helpers;
 mod intrinsics;
 mod metadata;
 pub mod object;
+pub mod optimized;
+mod profile;
 mod thread;
 
 pub use compiled::*;
@@ -29,4 +31,5 @@ pub use frame::*;
 pub use helpers::*;
 pub use intrinsics::*;
 pub use metadata::*;
+pub use profile::*;
 pub use thread::*;

@@ -82,7 +82,7 @@ pub struct LinkageHead {
 }
 
 /// Slot `i` lies at `SLOTS_OFFSET + 8 * i` from the [`LinkageHead`].
-pub const SLOTS_OFFSET: usize = 32;
+pub const SLOTS_OFFSET: usize = 40;
 
 /// The callee's address is stored at `class space + (receiver's header & mask) + offset`.
 /// A mask of 0 selects one method whatever the receiver, so final methods need no branch. Read the word at once.

@@ -1,6 +1,6 @@
 //! The part of a thread's record that machine code reads.
 
-use crate::{Helper, Stub};
+use crate::{COUNTERS, Helper, Stub};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
@@ -53,6 +53,9 @@ pub struct ThreadHead {
     /// jumps to the address with the helper's result, the exception, in the result register.
     pub resume_address: Cell<usize>,
     pub resume_frame: Cell<usize>,
+    /// If the size is not 0, the stub first clears it and copies that many bytes of frames to `resume_frame`.
+    pub rebuilt_frames: Cell<usize>,
+    pub rebuilt_size: Cell<usize>,
     /// The next free local handle. A native wrapper restores it. Any handle is the address of a reference, or 0.
     pub handle_top: Cell<usize>,
     /// How many entries of `lock_stack` are in use.
@@ -60,4 +63,6 @@ pub struct ThreadHead {
     /// The objects that this thread has stack-locked, once per entry. Entries for one object are adjacent.
     pub lock_stack: [Cell<u32>; LOCK_STACK_CAPACITY],
     pub arguments: [Cell<u64>; MAX_ARGUMENTS],
+    /// See [`crate::Recording::Warmth`].
+    pub counters: [Cell<u8>; COUNTERS],
 }

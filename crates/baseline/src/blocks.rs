@@ -39,10 +39,13 @@ pub struct Blocks {
     pending: BinaryHeap<Reverse<usize>>,
     /// For each bci, whether it has been compiled.
     is_live: Vec<bool>,
+    is_resumable: bool,
 }
 
 impl Blocks {
-    pub fn scan(&mut self, code: Code, masm: &mut MacroAssembler) {
+    /// In resumable code, every instruction starts a block.
+    pub fn scan(&mut self, code: Code, is_resumable: bool, masm: &mut MacroAssembler) {
+        self.is_resumable = is_resumable;
         self.blocks.clear();
         self.kinds.clear();
         self.numbers.clear();
@@ -50,6 +53,9 @@ impl Blocks {
         self.is_live.clear();
         self.is_live.resize(code.bytecode.len(), false);
         for (bci, instruction) in instructions(code.bytecode) {
+            if is_resumable {
+                self.declare(bci, masm);
+            }
             if instruction.opcode.is_branch() || instruction.opcode.is_switch() {
                 for target in instruction.targets(code.bytecode, bci) {
                     self.declare(target, masm).is_loop_header |= target <= bci;
@@ -77,7 +83,7 @@ impl Blocks {
                 let start = self.kinds.len();
                 self.kinds.extend(stack);
                 block.stack = start..self.kinds.len();
-                block.has_linkage = has_linkage && !block.is_loop_header;
+                block.has_linkage = has_linkage && !block.is_loop_header && !self.is_resumable;
                 block.progress = Progress::Reached;
                 self.pending.push(Reverse(bci));
             }
@@ -102,6 +108,14 @@ impl Blocks {
                 return Some(bci);
             }
         }
+    }
+
+    /// The blocks that need nothing but the frame, by bci.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, Label)> {
+        let numbered = self.numbers.iter().enumerate().filter(|&(_, &number)| number != 0);
+        let blocks = numbered.map(|(bci, &number)| (bci, &self.blocks[usize::from(number) - 1]));
+        let compiled = blocks.filter(|(_, block)| block.progress == Progress::Compiled);
+        compiled.filter(|(_, block)| block.is_loop_header || self.is_resumable).map(|(bci, block)| (bci, block.label))
     }
 
     pub fn mark_live(&mut self, bcis: Range<usize>) {

@@ -36,6 +36,9 @@ impl Translator<'_> {
         };
 
         self.stack.spill_all(self.masm);
+        if matches!(dispatch, Dispatch::Virtual | Dispatch::Interface) {
+            self.record_class(self.values[0].operand);
+        }
         let site = self.site_with_key(key, has_appendix);
         self.masm.call_method(dispatch, self.values, has_appendix, site);
         self.has_linkage = false;

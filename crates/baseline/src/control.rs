@@ -7,6 +7,9 @@ use std::cmp::Ordering;
 
 /// A switch with fewer cases is faster without a table.
 const SMALLEST_TABLE: usize = 5;
+/// The cells of a conditional branch.
+const TAKEN: usize = 0;
+const NOT_TAKEN: usize = 1;
 
 impl Translator<'_> {
     pub fn goto(&mut self, target: usize) {
@@ -29,8 +32,9 @@ impl Translator<'_> {
         match (self.take_fusible_branch(), unordered) {
             (Some((when, target)), None) => self.branch(when, left, right.operand, target),
             (Some((when, target)), Some(unordered)) => {
-                let label = self.reach(target);
+                let label = self.reach_counting(target, TAKEN);
                 self.masm.branch_floats(when, left, right, unordered, label);
+                self.record_edge(NOT_TAKEN);
             }
             (None, _) => {
                 let result = self.stack.allocate(self.masm);
@@ -46,10 +50,10 @@ impl Translator<'_> {
     pub fn switch(&mut self, instruction: Instruction) {
         let switch = instruction.switch(self.code.bytecode, self.bci).expect("the instruction is a switch");
         let key = self.pop_register();
-        let default = self.reach(switch.default);
+        let default = self.reach_counting(switch.default, 0);
         self.cases.clear();
-        for (value, target) in switch.cases() {
-            let label = self.reach(target);
+        for (index, (value, target)) in switch.cases().enumerate() {
+            let label = self.reach_counting(target, 1 + index);
             self.cases.push((value, label));
         }
         if switch.low.is_some() && self.cases.len() >= SMALLEST_TABLE {
@@ -64,8 +68,14 @@ impl Translator<'_> {
     }
 
     fn branch(&mut self, when: Condition, left: Value, right: Operand, target: usize) {
-        let label = self.reach(target);
+        let label = self.reach_counting(target, TAKEN);
         self.masm.branch(when, left, right, label);
+        self.record_edge(NOT_TAKEN);
+    }
+
+    fn reach_counting(&mut self, target: usize, edge: usize) -> Label {
+        let label = self.reach(target);
+        self.recording_label(edge, label)
     }
 
     /// Consumes the next instruction if it branches on an `int` that only this one can have pushed.
@@ -83,7 +93,7 @@ impl Translator<'_> {
             Opcode::Ifle => Condition::LessOrEqual,
             _ => return None,
         };
-        self.next += branch.length;
+        (self.bci, self.next) = (self.next, self.next + branch.length);
         Some((when, branch.target))
     }
 

@@ -11,11 +11,12 @@ mod blocks;
 mod calls;
 mod control;
 mod objects;
+mod recording;
 mod slots;
 mod stack;
 mod translator;
 
-use abi::{CompiledMethod, MethodSource};
+use abi::{CompiledMethod, MethodSource, Recording};
 use classfile::{Kind, access, descriptor};
 use masm::Signature;
 use translator::{Translator, Workspace};
@@ -59,6 +60,10 @@ impl Compiler {
             // A handler that covers only dead code has no entry, and needs none.
             blocks.at(handler.target.into()).handler_entry.map_or(0, |entry| masm.offset_of(entry))
         }));
+        output.entries.clear();
+        if matches!(source.recording, Recording::Profile(_)) {
+            output.entries.extend(blocks.entries().map(|(bci, label)| (bci as u16, masm.offset_of(label))));
+        }
         output
     }
 }

@@ -56,6 +56,9 @@ impl Translator<'_> {
     pub fn store_element(&mut self, kind: Kind) {
         let mut value = self.stack.pop();
         let element = self.pop_element(kind);
+        if kind == Kind::Reference {
+            self.record_class(element.array.into());
+        }
         if kind == Kind::Reference && value.operand != Operand::Immediate(0) {
             value.operand = self.stack.in_register(self.masm, value).into();
         }
@@ -91,6 +94,7 @@ impl Translator<'_> {
         emit: fn(&mut MacroAssembler, Register, Site),
     ) {
         let object = self.pop_register();
+        self.record_class(object.into());
         let mut site = self.site_with_slot(opcode, index);
         site.references |= object.value_bit();
         emit(self.masm, object, site);

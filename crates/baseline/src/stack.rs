@@ -186,13 +186,6 @@ impl Stack {
         }
     }
 
-    /// Empties the float registers, which no stub or helper preserves.
-    pub fn spill_floats(&mut self, masm: &mut MacroAssembler) {
-        while self.stacked & FLOAT_SET != 0 {
-            self.spill_one(masm);
-        }
-    }
-
     /// The frame offset of an operand word.
     fn home(&self, depth: usize) -> u32 {
         local(self.max_locals + depth)

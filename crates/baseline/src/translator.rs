@@ -67,9 +67,10 @@ impl<'a> Translator<'a> {
     }
 
     pub fn translate(mut self) {
-        self.blocks.scan(self.code, self.masm);
+        self.blocks.scan(self.code, self.profiling().is_some_and(|profiling| profiling.is_resumable), self.masm);
         self.stack.begin_method(self.code.max_locals.into());
         self.masm.enter(self.frame_size, &self.signature);
+        self.record_call();
         self.follow(0, false);
         self.translate_pending();
         // Handlers come last, which keeps them off the main line. One may cover the code of another.
@@ -83,8 +84,7 @@ impl<'a> Translator<'a> {
     }
 
     /// A site from which execution goes on. It describes the stack as it is, so registers must be allocated before.
-    pub fn site(&mut self) -> Site {
-        self.stack.spill_floats(self.masm);
+    pub fn site(&self) -> Site {
         Site { depth: self.stack.spilled() as u16, references: self.stack.references(), ..self.throwing_site() }
     }
 
@@ -167,6 +167,7 @@ impl<'a> Translator<'a> {
         if block.is_loop_header {
             let site = self.site();
             self.masm.poll(site);
+            self.record_iteration(site);
         }
     }
 

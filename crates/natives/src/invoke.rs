@@ -199,6 +199,7 @@ fn set_target<'s>(thread: &mut Thread, _: Handle, site: Local<'s>, target: Local
     known::call_site::CLASS.load(thread)?;
     site.raw(thread).set_reference(known::call_site::TARGET, Some(target.raw(thread)));
     std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+    runtime::execution::tiers::note_call_site_change(thread, site);
     Ok(())
 }
 

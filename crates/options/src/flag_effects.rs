@@ -70,6 +70,16 @@ impl Parser {
             }
 
             ("ProntoCollectInterval", Integer(count)) => options.collect_interval = nonzero(count).map(|n| n as u32),
+            ("ProntoOptimize", Switch(on)) => options.optimizer.is_on = on,
+            ("ProntoOptimizeAfter", Integer(calls)) => options.optimizer.hurry(nonzero(calls).map(|n| n as u32)),
+            ("ProntoExitInterval", Integer(count)) => {
+                options.optimizer.exit_interval = nonzero(count).map(|n| n as u32)
+            }
+            ("ProntoTraceOptimizer", Switch(on)) => options.optimizer.traces = on,
+            ("ProntoDumpGraph", Text(part)) => {
+                options.optimizer.dump = Some(String::from_utf8_lossy(part).into_owned())
+            }
+            ("BackgroundCompilation", Switch(on)) => options.optimizer.waits = !on,
             ("ProntoVerifyHeap", Switch(on)) => options.verify_heap = on,
             ("ProntoPerfMap", Switch(on)) => options.perf_map = on,
             ("ProntoTraceCache", Switch(on)) => options.trace_cache = on,

@@ -8,8 +8,13 @@ use crate::OptionError;
 const HOTSPOT_FLAGS: &str = include_str!("hotspot_flags.txt");
 const PRONTO_FLAGS: &str = "
 ProntoCollectInterval uint product
+ProntoDumpGraph ccstr product
+ProntoExitInterval uint product
+ProntoOptimize bool product
+ProntoOptimizeAfter uint product
 ProntoPerfMap bool product
 ProntoTraceCache bool product
+ProntoTraceOptimizer bool product
 ProntoVerifyHeap bool product
 ";
 

@@ -8,6 +8,7 @@ mod flag_effects;
 mod flags;
 mod heap;
 mod log;
+mod optimizer;
 mod parser;
 mod properties;
 mod sources;
@@ -17,6 +18,7 @@ use std::path::PathBuf;
 pub use assertions::Assertions;
 pub use error::OptionError;
 pub use log::Log;
+pub use optimizer::Optimizer;
 
 /// Parses the options of a new VM, with those of `JAVA_TOOL_OPTIONS` before and `_JAVA_OPTIONS` after them.
 pub fn parse(arguments: &[Vec<u8>], ignore_unrecognized: bool) -> Result<VmOptions, OptionError> {
@@ -98,6 +100,7 @@ pub struct VmOptions {
     pub verify_heap: bool,
     pub perf_map: bool,
     pub trace_cache: bool,
+    pub optimizer: Optimizer,
 }
 
 impl Default for VmOptions {
@@ -142,6 +145,7 @@ impl Default for VmOptions {
             verify_heap: false,
             perf_map: false,
             trace_cache: false,
+            optimizer: Optimizer::default(),
         }
     }
 }

@@ -137,9 +137,10 @@ impl Parser {
                      and will likely be removed in a future release.",
                 );
             }
+            "-Xint" | "-Xmixed" => options.optimizer.is_on = option == "-Xmixed",
+            "-Xbatch" => options.optimizer.waits = true,
             // These steer parts of HotSpot that Pronto does not have.
-            "-Xint" | "-Xcomp" | "-Xmixed" | "-Xbatch" | "-Xnoclassgc" | "-Xcheck:jni" | "-Xdebug" | "-Xnoagent"
-            | "-Xprof" | "-Xinternalversion" => {}
+            "-Xcomp" | "-Xnoclassgc" | "-Xcheck:jni" | "-Xdebug" | "-Xnoagent" | "-Xprof" | "-Xinternalversion" => {}
             // An embedding program's hooks; the VM takes their addresses from the option records.
             "exit" | "abort" | "vfprintf" => {}
             _ => return false,

@@ -98,3 +98,18 @@ fn with_constant_collections() {
         )
     });
 }
+
+#[test]
+fn in_baseline_code_alone() {
+    check(|_| "-Xint".into());
+}
+
+#[test]
+fn optimized_almost_at_once() {
+    check(|_| "-XX:ProntoOptimizeAfter=16".into());
+}
+
+#[test]
+fn with_constant_deoptimization() {
+    check(|_| "-XX:ProntoOptimizeAfter=16 -XX:ProntoExitInterval=5".into());
+}

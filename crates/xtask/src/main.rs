@@ -2,6 +2,7 @@
 
 mod bench;
 mod dist;
+mod kernels;
 mod test_jdk;
 mod workspace;
 
@@ -14,6 +15,7 @@ use crate::workspace::{build_release, cargo, run};
 const USAGE: &str = "usage: cargo xtask COMMAND
   test [ARGUMENT...]      run the tests, installing a JDK if there is none; arguments go to cargo test
   bench [--only NAME]     time short programs on Pronto and on the stock JDK
+  kernels [NAME...]       time warm loops on both
   dist [--output FOLDER]  build a tarball and a .deb, by default in target/dist";
 
 fn main() -> Result<()> {
@@ -22,6 +24,7 @@ fn main() -> Result<()> {
         ["test", ref for_cargo @ ..] => test(for_cargo),
         ["bench"] => bench::compare(None),
         ["bench", "--only", name] => bench::compare(Some(name)),
+        ["kernels", ref names @ ..] => kernels::compare(names),
         ["dist"] => dist::build(&workspace::target_folder()?.join("dist")),
         ["dist", "--output", folder] => dist::build(Path::new(folder)),
         ["--help" | "help"] => {

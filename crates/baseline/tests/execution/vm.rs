@@ -238,6 +238,7 @@ impl Vm {
         let code = (!bytecode.is_empty()).then(|| code_attribute(bytecode, handlers));
         let mut compiler = std::mem::take(&mut self.compiler);
         let compiled = compiler.compile(&MethodSource {
+            recording: abi::Recording::Nothing,
             pool: self.pool.view(),
             code: code.as_deref().map(Code::new),
             descriptor: descriptor.as_bytes(),

@@ -3,10 +3,12 @@
 use super::MacroAssembler;
 use super::assembler::{Address, Alu, Shift, Size::*};
 use super::buffer::{Flag, Label};
-use super::layout::{field, helper, slot, stub, thread_field};
-use super::registers::{HEAP, OPERANDS, R11, RCX, Register, SCRATCH};
-use crate::Value;
+use super::layout::{biased_class_field, field, helper, slot, stub, thread_field};
+use super::registers::{HEAP, OPERANDS, R11, RAX, RCX, Register, SCRATCH};
+use super::slow_paths::Slow;
+use crate::{Operand, Value};
 use abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, OBJECT_ALIGNMENT, REFERENCE_SHIFT};
+use abi::optimized::ClassId;
 use abi::{ClassHead, Helper, Site, Stub};
 use std::mem::offset_of;
 
@@ -51,20 +53,74 @@ impl MacroAssembler {
         self.asm.mov(S32, SCRATCH, LENGTH);
         self.asm.shift_by_cl(Shift::Shl, S64, SCRATCH);
         self.asm.mov(S64, RCX, R11);
-        self.asm.alu_immediate(Alu::Add, S64, SCRATCH, (ARRAY_DATA_OFFSET + OBJECT_ALIGNMENT - 1) as i32);
-        self.asm.alu_immediate(Alu::And, S64, SCRATCH, -(OBJECT_ALIGNMENT as i32));
+        self.add_array_header();
         self.bump(slow);
         self.asm.store(S32, NEW_OBJECT.plus(ARRAY_LENGTH_OFFSET as i32), LENGTH);
         self.return_new_object(slow, Helper::NewArray);
     }
 
-    /// Takes as many bytes as the scratch register says, and writes the header. The buffer is zeroed already.
-    fn bump(&mut self, full: Label) {
-        self.asm.mov(S64, R11, thread_field!(allocation_top));
-        self.asm.alu(Alu::Add, S64, SCRATCH, R11);
+    /// Allocates in line. An array has a length, and uses the temporaries; its `size` is log2 of an element's.
+    pub fn allocate(&mut self, to: Register, class: ClassId, size: u32, length: Option<Operand>, site: Site) {
+        const LONGEST_IN_LINE: i32 = 1 << 20;
+        let done = self.new_label();
+        let slow = self.detour(done, site, Slow::Allocate { to, class, length });
+        let bytes = match length {
+            None => Some(size as usize),
+            Some(Operand::Immediate(length)) if (0..LONGEST_IN_LINE.into()).contains(&length) => {
+                Some((ARRAY_DATA_OFFSET + ((length as usize) << size)).next_multiple_of(OBJECT_ALIGNMENT))
+            }
+            Some(length) => {
+                self.load_sized(S32, SCRATCH, length);
+                self.asm.alu_immediate(Alu::Cmp, S32, SCRATCH, LONGEST_IN_LINE);
+                self.asm.jump_if(Flag::AboveOrEqual, slow);
+                if size != 0 {
+                    self.asm.shift(Shift::Shl, S32, SCRATCH, size as u8);
+                }
+                self.add_array_header();
+                None
+            }
+        };
+        self.take_memory(RAX, bytes, slow);
+        let object = Address::new(HEAP, 0).indexed(RAX, 0);
+        self.asm.store_immediate(S32, object, class.0 as i32);
+        if let Some(length) = length {
+            self.store_operand(S32, object.plus(ARRAY_LENGTH_OFFSET as i32), length);
+        }
+        self.asm.shift(Shift::Shr, S64, RAX, REFERENCE_SHIFT as u8);
+        self.asm.mov(S32, to, RAX);
+        self.bind(done);
+    }
+
+    pub(super) fn allocate_slowly(&mut self, to: Register, class: ClassId, length: Option<Operand>, site: Site) {
+        if let Some(length) = length {
+            self.load_sized(S32, LENGTH, length);
+        }
+        self.asm.lea(S64, CLASS, biased_class_field(HEAP, class.0 as usize));
+        self.call_at(helper(if length.is_some() { Helper::NewArray } else { Helper::NewInstance }), site);
+        self.asm.mov(S32, to, Register::RESULT);
+    }
+
+    /// Turns the size of the elements, in the scratch register, into that of the array.
+    fn add_array_header(&mut self) {
+        self.asm.alu_immediate(Alu::Add, S64, SCRATCH, (ARRAY_DATA_OFFSET + OBJECT_ALIGNMENT - 1) as i32);
+        self.asm.alu_immediate(Alu::And, S64, SCRATCH, -(OBJECT_ALIGNMENT as i32));
+    }
+
+    /// Sets `start` to the offset of new memory. Without `bytes`, the scratch register has the size.
+    fn take_memory(&mut self, start: Register, bytes: Option<usize>, full: Label) {
+        self.asm.mov(S64, start, thread_field!(allocation_top));
+        match bytes {
+            Some(bytes) => self.asm.lea(S64, SCRATCH, field(start, bytes)),
+            None => self.asm.alu(Alu::Add, S64, SCRATCH, start),
+        }
         self.asm.alu(Alu::Cmp, S64, SCRATCH, thread_field!(allocation_end));
         self.asm.jump_if(Flag::Above, full);
         self.asm.store(S64, thread_field!(allocation_top), SCRATCH);
+    }
+
+    /// Takes as many bytes as the scratch register says, and writes the header. The buffer is zeroed already.
+    fn bump(&mut self, full: Label) {
+        self.take_memory(R11, None, full);
         self.asm.mov(S32, SCRATCH, field(CLASS, offset_of!(ClassHead, id)));
         self.asm.store(S32, NEW_OBJECT, SCRATCH);
     }

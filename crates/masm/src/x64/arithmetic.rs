@@ -6,10 +6,18 @@ use super::buffer::Flag;
 use super::layout::{frame, word_size};
 use super::moves::small_immediate;
 use super::registers::{R10, R11, RAX, RCX, RDX, Register, SCRATCH};
-use super::slow_paths::Slow;
+use super::slow_paths::{ENTRY_SITE, Slow};
 use crate::{DivisionOp, IntegerOp, Operand, ShiftOp, Value};
 use abi::{Helper, Site};
 use classfile::Kind;
+
+pub(super) fn machine_shift(op: ShiftOp) -> Shift {
+    match op {
+        ShiftOp::Left => Shift::Shl,
+        ShiftOp::Right => Shift::Sar,
+        ShiftOp::UnsignedRight => Shift::Shr,
+    }
+}
 
 impl MacroAssembler {
     pub fn integer(&mut self, op: IntegerOp, left: Register, right: Value) {
@@ -44,11 +52,10 @@ impl MacroAssembler {
 
     pub fn shift(&mut self, op: ShiftOp, kind: Kind, left: Register, count: Operand) {
         let size = word_size(kind);
-        let op = match op {
-            ShiftOp::Left => Shift::Shl,
-            ShiftOp::Right => Shift::Sar,
-            ShiftOp::UnsignedRight => Shift::Shr,
-        };
+        self.shift_in_place(machine_shift(op), size, left, count);
+    }
+
+    pub(super) fn shift_in_place(&mut self, op: Shift, size: Size, left: Register, count: Operand) {
         match count {
             Operand::Immediate(count) => self.asm.shift(op, size, left, count as u8 & (size.bits() - 1)),
             Operand::Register(RCX) => self.asm.shift_by_cl(op, size, left),
@@ -75,9 +82,14 @@ impl MacroAssembler {
         self.load(SCRATCH, right);
         self.asm.test(size, SCRATCH);
         self.throw_if(Flag::Equal, site, Slow::Throw(Helper::ThrowDivisionByZero));
+        self.divide_by_scratch(op, size, left);
+    }
+
+    /// The divisor is not 0.
+    pub(super) fn divide_by_scratch(&mut self, op: DivisionOp, size: Size, left: Register) {
         // The machine traps on the smallest value divided by -1.
         self.asm.alu_immediate(Alu::Cmp, size, SCRATCH, -1);
-        let done = self.slow_if(Flag::Equal, site, Slow::DivideByMinusOne { op, size, left });
+        let done = self.slow_if(Flag::Equal, ENTRY_SITE, Slow::DivideByMinusOne { op, size, left });
         self.asm.mov(size, RAX, left);
         self.asm.mov(S64, R11, RDX);
         self.asm.extend_dividend(size);
@@ -91,7 +103,7 @@ impl MacroAssembler {
     }
 
     /// Multiplies by a reciprocal that is rounded up, then adds 1 for a negative dividend to round towards zero.
-    fn divide_by_constant(&mut self, op: DivisionOp, size: Size, left: Register, divisor: u64) {
+    pub(super) fn divide_by_constant(&mut self, op: DivisionOp, size: Size, left: Register, divisor: u64) {
         let sign_bit = size.bits() - 1;
         let log = divisor.next_power_of_two().ilog2() as u8;
         let reciprocal = ((1u128 << (sign_bit + log)) / u128::from(divisor) + 1) as i64;

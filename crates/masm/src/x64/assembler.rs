@@ -3,6 +3,7 @@
 use super::buffer::{Buffer, Flag, Label};
 use super::registers::{FloatRegister, RAX, RSP, Register};
 
+mod extensions;
 #[cfg(test)]
 mod tests;
 
@@ -84,6 +85,7 @@ pub enum Alu {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Shift {
+    Rol = 0,
     Shl = 4,
     Shr = 5,
     Sar = 7,
@@ -272,6 +274,11 @@ impl Assembler {
         self.sized_pair(size, (op as u16) << 3 | 3, left, right.into());
     }
 
+    pub fn add_to_byte(&mut self, address: Address, value: i8) {
+        self.sized(S8, 0x81, Alu::Add as u8, address.into());
+        self.immediate(S8, value.into());
+    }
+
     /// For 32 and 64 bits.
     pub fn alu_immediate(&mut self, op: Alu, size: Size, left: impl Into<Place>, right: i32) {
         let left = left.into();
@@ -293,6 +300,21 @@ impl Assembler {
     /// Compares a register with zero.
     pub fn test(&mut self, size: Size, register: Register) {
         self.sized_pair(size, 0x85, register, register.into());
+    }
+
+    pub fn test_bits(&mut self, size: Size, left: Register, right: impl Into<Place>) {
+        self.sized_pair(size, 0x85, left, right.into());
+    }
+
+    pub fn test_immediate(&mut self, size: Size, left: impl Into<Place>, right: i32) {
+        self.sized(size, 0xF7, 0, left.into());
+        self.immediate(size, right);
+    }
+
+    pub fn bswap(&mut self, size: Size, register: Register) {
+        let rex = if register.0 < 8 { wide_rex(size) } else { wide_rex(size) | REX | 1 };
+        self.buffer.put(rex.into(), usize::from(rex != 0));
+        self.buffer.put(u64::from(0xC8 | register.0 & 7) << 8 | 0x0F, 2);
     }
 
     pub fn unary(&mut self, op: Unary, size: Size, operand: impl Into<Place>) {
@@ -331,7 +353,7 @@ impl Assembler {
         self.sized_pair(size, 0x0FBD, to, from.into());
     }
 
-    pub fn cmov(&mut self, flag: Flag, size: Size, to: Register, from: Register) {
+    pub fn cmov(&mut self, flag: Flag, size: Size, to: Register, from: impl Into<Place>) {
         self.sized_pair(size, 0x0F40 | flag as u16, to, from.into());
     }
 
@@ -362,6 +384,15 @@ impl Assembler {
 
     pub fn push(&mut self, register: Register) {
         self.compact(0, 0x50, register);
+    }
+
+    pub fn push_byte(&mut self, value: u8) {
+        self.buffer.put(u64::from(value) << 8 | 0x6A, 2);
+    }
+
+    /// Copies `rcx` bytes from `rsi` to `rdi`.
+    pub fn rep_movsb(&mut self) {
+        self.buffer.put(0xA4F3, 2);
     }
 
     pub fn pop(&mut self, register: Register) {
@@ -402,6 +433,10 @@ impl Assembler {
 
     pub fn xorps(&mut self, left: FloatRegister, right: FloatRegister) {
         self.encode(0, 0, 0x0F57, left.0, right.into());
+    }
+
+    pub fn andps(&mut self, left: FloatRegister, right: FloatRegister) {
+        self.encode(0, 0, 0x0F54, left.0, right.into());
     }
 
     pub fn bits_to_float(&mut self, size: Size, to: FloatRegister, from: Register) {

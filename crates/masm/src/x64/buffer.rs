@@ -25,6 +25,25 @@ pub enum Flag {
     Greater = 15,
 }
 
+impl Flag {
+    pub fn negated(self) -> Self {
+        use Flag::*;
+        match self {
+            Below => AboveOrEqual,
+            AboveOrEqual => Below,
+            Equal => NotEqual,
+            NotEqual => Equal,
+            BelowOrEqual => Above,
+            Above => BelowOrEqual,
+            Less => GreaterOrEqual,
+            GreaterOrEqual => Less,
+            LessOrEqual => Greater,
+            Greater => LessOrEqual,
+            Overflow | Sign | Parity => unreachable!("only comparisons are negated"),
+        }
+    }
+}
+
 const SHORT_JUMP: u8 = 2;
 
 /// A place in the code: after so many plain bytes and so many jumps.

@@ -115,7 +115,7 @@ impl MacroAssembler {
         self.asm.ucomis(word_size(left.kind), register, place);
     }
 
-    fn in_float_register(&mut self, value: Value, spare: FloatRegister) -> FloatRegister {
+    pub(super) fn in_float_register(&mut self, value: Value, spare: FloatRegister) -> FloatRegister {
         if let Operand::Float(register) = value.operand {
             return register;
         }
@@ -123,7 +123,7 @@ impl MacroAssembler {
         spare
     }
 
-    fn in_float_place(&mut self, value: Value) -> Place {
+    pub(super) fn in_float_place(&mut self, value: Value) -> Place {
         match value.operand {
             Operand::Frame(offset) => frame(offset).into(),
             _ => self.in_float_register(value, FLOAT_SCRATCH[0]).into(),

@@ -48,11 +48,7 @@ impl MacroAssembler {
             return;
         }
         match field {
-            Field::Fixed { object, .. } | Field::Instance { object } => {
-                self.asm.mov(S32, RAX, object);
-                self.asm.shift(Shift::Shr, S32, RAX, (CARD_SHIFT - REFERENCE_SHIFT) as u8);
-                self.dirty_card(RAX);
-            }
+            Field::Fixed { object, .. } | Field::Instance { object } => self.mark_card_of(object),
             Field::Static => self.mark_card_at(RAX),
         }
     }
@@ -111,6 +107,12 @@ impl MacroAssembler {
         self.store_operand(size, address, operand);
     }
 
+    pub(super) fn mark_card_of(&mut self, object: Register) {
+        self.asm.mov(S32, RAX, object);
+        self.asm.shift(Shift::Shr, S32, RAX, (CARD_SHIFT - REFERENCE_SHIFT) as u8);
+        self.dirty_card(RAX);
+    }
+
     /// Marks the card of the address in a register, which is lost.
     pub(super) fn mark_card_at(&mut self, address: Register) {
         self.asm.alu(Alu::Sub, S64, address, HEAP);
@@ -147,7 +149,7 @@ impl MacroAssembler {
         address
     }
 
-    fn read(&mut self, to: Value, address: Address) {
+    pub(super) fn read(&mut self, to: Value, address: Address) {
         match to.operand {
             Operand::Register(register) => self.load_extended(to.kind, register, address),
             Operand::Float(register) => self.asm.scalar(Scalar::Load, memory_size(to.kind), register, address),

@@ -1,4 +1,5 @@
-//! The x86-64 assembler and macro-assembler, for the System V ABI. They need nothing beyond SSE2.
+//! The x86-64 assembler and macro-assembler, for the System V ABI. Code that can be saved needs nothing beyond
+//! SSE2.
 
 mod allocation;
 mod arithmetic;
@@ -15,6 +16,8 @@ mod layout;
 mod locks;
 mod moves;
 mod native;
+mod optimized;
+mod profiling;
 mod registers;
 mod shared;
 mod slow_paths;
@@ -24,6 +27,7 @@ mod variadic;
 
 pub use buffer::Label;
 pub use calls::{forwarder, linker};
+pub use optimized::has_extensions;
 pub use registers::{FloatRegister, Register};
 pub use shared::shared_code;
 pub use variadic::VaList;

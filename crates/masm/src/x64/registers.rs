@@ -40,6 +40,10 @@ pub const FLOAT_SCRATCH: [FloatRegister; 2] = [FloatRegister(0), FloatRegister(1
 impl Register {
     /// The value registers, in the order of [`abi::SlowFrame::registers`].
     pub const VALUES: [Self; abi::VALUE_REGISTERS] = [RSI, RDX, RCX, R8, R9, RDI, RBP, R13];
+    /// The registers of optimized code, in the same order.
+    pub const SAVED: [Self; abi::SAVED_REGISTERS] = [RSI, RDX, RCX, R8, R9, RDI, RBP, R13, R14, R11, R10];
+    /// How many of those, at the end, a sequence overwrites if it says that it uses temporaries.
+    pub const TEMPORARIES: usize = 2;
     /// Holds the result of a call or an allocation, and the exception at a handler. Moves and integer branches
     /// preserve it; any other sequence may overwrite it.
     pub const RESULT: Self = RAX;
@@ -61,9 +65,10 @@ impl Register {
 }
 
 impl FloatRegister {
-    /// How many float registers a compiler may keep values in.
+    /// How many float registers baseline code keeps values in.
     pub const VALUE_COUNT: usize = 8;
 
+    /// In the order of [`abi::SlowFrame::floats`].
     #[inline]
     pub fn value(index: usize) -> Self {
         Self((FLOAT_SCRATCH.len() + index) as u8)

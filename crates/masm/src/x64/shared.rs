@@ -1,7 +1,8 @@
 //! Assembles the routines that all code shares, and holds those that cross between Java code and Rust.
 
 use super::MacroAssembler;
-use super::assembler::{Address, Alu, Size::*};
+use super::assembler::{Address, Alu, Scalar, Size::*};
+use super::buffer::Flag;
 use super::layout::{argument, field, thread_field};
 use super::registers::*;
 use abi::{Helper, REGISTER_ARGUMENTS, SharedCode, SharedOffsets, SlowFrame, Stub, WORD};
@@ -9,8 +10,6 @@ use std::array;
 use std::mem::offset_of;
 
 const C_PRESERVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
-/// Tells the common part of the helper stubs which helper to run.
-const HELPER_NUMBER: Register = R11;
 
 /// The stubs, the helpers' stubs and the call stub.
 pub fn shared_code() -> SharedCode {
@@ -24,7 +23,7 @@ pub fn shared_code() -> SharedCode {
     let (call_and_return, call_and_jump) = (masm.new_label(), masm.new_label());
     let helper_stubs: [_; Helper::COUNT] = array::from_fn(|index| {
         let entry = masm.bound_label();
-        masm.asm.mov_immediate(HELPER_NUMBER, index as i64);
+        masm.asm.push_byte(index as u8);
         masm.jump(if Helper::ALL[index] == Helper::EnterMethod { call_and_jump } else { call_and_return });
         entry
     });
@@ -48,9 +47,15 @@ pub fn shared_code() -> SharedCode {
 /// Each register that a [`SlowFrame`] at the stack pointer holds, with its place.
 fn slow_frame_registers() -> impl Iterator<Item = (Register, Address)> {
     let words = |offset| (offset..).step_by(WORD).map(|offset| field(RSP, offset));
-    (Register::VALUES.into_iter().zip(words(offset_of!(SlowFrame, registers))))
-        .chain(OPERANDS.into_iter().zip(words(offset_of!(SlowFrame, operands))))
+    // The second operand is also a saved register, whose word a collection may change, so that one is restored last.
+    (OPERANDS.into_iter().zip(words(offset_of!(SlowFrame, operands))))
+        .chain(Register::SAVED.into_iter().zip(words(offset_of!(SlowFrame, registers))))
         .chain([(METHOD, field(RSP, offset_of!(SlowFrame, method)))])
+}
+
+fn slow_frame_floats() -> impl Iterator<Item = (FloatRegister, Address)> {
+    let place = |index| field(RSP, offset_of!(SlowFrame, floats) + index * WORD);
+    (0..abi::SAVED_FLOATS).map(move |index| (FloatRegister::value(index), place(index)))
 }
 
 impl MacroAssembler {
@@ -69,6 +74,7 @@ impl MacroAssembler {
             Stub::IsSecondarySubtype => self.secondary_subtype_stub(),
             Stub::FindInterfaceMethod => self.interface_stub(),
             Stub::ResolveStore => self.resolve_store_stub(),
+            Stub::RecordClass => self.record_class_stub(),
         }
     }
 
@@ -77,28 +83,42 @@ impl MacroAssembler {
         // Java frames are aligned as C requires, so the stack stays aligned below a slow frame.
         const { assert!(size_of::<SlowFrame>().is_multiple_of(16)) };
         let saved_size = offset_of!(SlowFrame, return_address) as i32;
-        self.asm.alu_immediate(Alu::Sub, S64, RSP, saved_size);
+        self.asm.alu_immediate(Alu::Sub, S64, RSP, offset_of!(SlowFrame, helper) as i32);
+        slow_frame_floats().for_each(|(register, place)| self.asm.store_float(S64, place, register));
         slow_frame_registers().for_each(|(register, place)| self.asm.store(S64, place, register));
         self.asm.lea(S64, RAX, field(RSP, size_of::<SlowFrame>()));
         self.asm.store(S64, thread_field!(anchor_frame), RAX);
         self.asm.store(S64, thread_field!(anchor_slow), RSP);
         self.asm.mov(S64, RDI, THREAD);
         self.asm.mov(S64, RSI, RSP);
-        self.asm.mov(S32, RDX, HELPER_NUMBER);
+        self.asm.mov(S32, RDX, field(RSP, offset_of!(SlowFrame, helper)));
         self.asm.call(thread_field!(run_helper));
 
         let returned = self.new_label();
         slow_frame_registers().for_each(|(register, place)| self.asm.mov(S64, register, place));
-        self.asm.mov(S64, R11, thread_field!(resume_address));
-        self.jump_if_zero(S64, R11, returned);
-        self.asm.store_immediate(S64, thread_field!(resume_address), 0);
-        self.asm.mov(S64, RSP, thread_field!(resume_frame));
-        self.asm.jump_indirect(R11);
+        self.asm.alu_immediate(Alu::Cmp, S64, thread_field!(resume_address), 0);
+        self.asm.jump_if(Flag::Equal, returned);
+        self.resume_elsewhere();
         self.bind(returned);
-        // A slow frame does not hold the linkage register, and a thawed frame needs its own.
-        self.asm.mov(S64, LINKAGE, field(RSP, size_of::<SlowFrame>() + abi::FRAME_LINKAGE));
+        slow_frame_floats().for_each(|(register, place)| self.asm.scalar(Scalar::Load, S64, register, place));
         self.asm.alu_immediate(Alu::Add, S64, RSP, saved_size);
         proceed(self);
+    }
+
+    /// Only the result register is live where a helper sends a thread.
+    fn resume_elsewhere(&mut self) {
+        let in_place = self.new_label();
+        self.asm.mov(S64, R11, thread_field!(resume_address));
+        self.asm.store_immediate(S64, thread_field!(resume_address), 0);
+        self.asm.mov(S64, RSP, thread_field!(resume_frame));
+        self.asm.mov(S64, RCX, thread_field!(rebuilt_size));
+        self.jump_if_zero(S64, RCX, in_place);
+        self.asm.store_immediate(S64, thread_field!(rebuilt_size), 0);
+        self.asm.mov(S64, RSI, thread_field!(rebuilt_frames));
+        self.asm.mov(S64, RDI, RSP);
+        self.asm.rep_movsb();
+        self.bind(in_place);
+        self.asm.jump_indirect(R11);
     }
 
     fn call_stub(&mut self) {

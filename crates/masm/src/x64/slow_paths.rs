@@ -7,6 +7,7 @@ use super::registers::{FloatRegister, OPERANDS, Register};
 use super::{Label, MacroAssembler};
 use crate::{DivisionOp, Field, Operand, Value};
 use abi::object::ARRAY_LENGTH_OFFSET;
+use abi::optimized::ClassId;
 use abi::{Helper, NO_SLOT, Site, Stub};
 
 /// The site of anything in a prologue or a native wrapper.
@@ -47,6 +48,14 @@ pub enum Slow {
     },
     /// The rest of a subtype check, which leaves its answer in the flags.
     TestSubtype,
+    /// Adds to the profile's cell at this offset from the heap base.
+    Count(i32),
+    /// The allocation of an instance, or of an array with a length, in optimized code.
+    Allocate {
+        to: Register,
+        class: ClassId,
+        length: Option<Operand>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -65,10 +74,17 @@ fn throwing(site: Site) -> Site {
 impl MacroAssembler {
     /// Branches to a slow path, and returns the label at which that resumes, for the caller to bind.
     pub(super) fn slow_if(&mut self, flag: Flag, site: Site, work: Slow) -> Label {
-        let (entry, resume) = (self.new_label(), self.new_label());
+        let resume = self.new_label();
+        let entry = self.detour(resume, site, work);
         self.asm.jump_if(flag, entry);
-        self.slow_paths.push(SlowPath { entry, resume, site, work });
         resume
+    }
+
+    /// Returns the label of a slow path that goes on at `resume`.
+    pub(super) fn detour(&mut self, resume: Label, site: Site, work: Slow) -> Label {
+        let entry = self.new_label();
+        self.slow_paths.push(SlowPath { entry, resume, site, work });
+        entry
     }
 
     /// Branches to a slow path that never resumes.
@@ -124,6 +140,8 @@ impl MacroAssembler {
                 return self.call_thrower(throw, site);
             }
             Slow::TestSubtype => self.asm.call(stub(Stub::IsSecondarySubtype)),
+            Slow::Count(cell) => self.count(cell),
+            Slow::Allocate { to, class, length } => self.allocate_slowly(to, class, length, site),
         }
         self.asm.jump(resume);
     }

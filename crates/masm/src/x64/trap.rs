@@ -48,6 +48,9 @@ pub unsafe fn jump(context: *mut c_void, stub_address: usize) {
     unsafe { *register(context, libc::REG_RIP) = stub_address };
 }
 
+/// A byte that is no instruction, so code that is filled with it traps wherever it is entered.
+pub const ILLEGAL_BYTE: u8 = 0x06;
+
 #[inline(always)]
 pub fn current_stack_pointer() -> usize {
     let pointer;

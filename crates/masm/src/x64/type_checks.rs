@@ -45,9 +45,13 @@ impl MacroAssembler {
 
     /// Loads an object's biased class. The first instruction is the one that faults on null.
     pub(super) fn load_class(&mut self, to: Register, object: Register) {
+        self.load_class_id(to, object);
+        self.asm.alu(Alu::Add, S64, to, HEAP);
+    }
+
+    pub(super) fn load_class_id(&mut self, to: Register, object: Register) {
         self.asm.mov(S32, to, header(object));
         self.asm.alu_immediate(Alu::And, S32, to, CLASS_MASK as i32);
-        self.asm.alu(Alu::Add, S64, to, HEAP);
     }
 
     /// Replaces an object, which is not null, by 1 or 0.
@@ -93,7 +97,7 @@ impl MacroAssembler {
         self.bind(passed);
     }
 
-    fn compare_display(&mut self, object: Register) {
+    pub(super) fn compare_display(&mut self, object: Register) {
         self.load_class(SCRATCH, object);
         self.asm.mov(S32, R11, SUPERTYPE_CHECK_OFFSET);
         self.asm.mov(S32, R11, biased_class_field(SCRATCH, 0).indexed(R11, 0));

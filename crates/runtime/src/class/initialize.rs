@@ -90,6 +90,7 @@ impl Class {
     }
 
     fn run_initializers(&'static self, thread: &mut Thread) -> Result<()> {
+        crate::execution::tiers::note_initialization(thread, self);
         vm().services.initializing(self);
         for field in self.fields.iter().filter(|field| field.is_static()) {
             if let Some(Constant::String(index)) = self.pool().get(field.info.constant_value) {

@@ -197,6 +197,7 @@ impl Method {
 pub fn install(thread: &mut Thread, revisions: Vec<Revision>) {
     let _world = safepoint::stop(thread);
     for Revision { class, history } in revisions {
+        crate::execution::tiers::note_redefinition(class);
         let were_replaced: Vec<_> = class.methods.iter().map(|method| method.replacement().is_some()).collect();
         class.relations.history.set(Some(class.unit.store(Area::Constant, history)));
         for (method, was_replaced) in class.methods.iter().zip(were_replaced) {

@@ -35,7 +35,7 @@ impl Class {
         entries.take_while(|entry| entry.id != 0).find(|entry| entry.id == other.id())
     }
 
-    pub(super) fn is_secondary(&self) -> bool {
+    pub(crate) fn is_secondary(&self) -> bool {
         self.layout.head.check_offset == SECONDARY
     }
 

@@ -1,12 +1,14 @@
 //! Compiles a method at its first call, and installs the result.
 
 use super::intrinsics;
+use super::tiers::{self, Warm};
 use crate::class::Signature;
 use crate::linking::slots;
 use crate::locks::{Mutex, Rank};
 use crate::metadata::{Area, Link, record_identity};
 use crate::{Class, Failure, Method, errors, vm};
-use abi::{CompiledMethod, LinkageHead, MethodSource, OwnClass, OwnField, SLOTS_OFFSET, Site, SlotKey, WORD};
+use abi::{COUNTERS, CompiledMethod, LinkageHead, MethodSource, NO_SLOT, OwnClass, OwnField, Profiling, Recording};
+use abi::{SLOTS_OFFSET, Site, SlotKey, WORD};
 use classfile::{Code, Kind, access, descriptor};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
@@ -32,7 +34,61 @@ pub struct Linkage {
     pub head: LinkageHead,
     pub info: &'static CodeInfo,
     /// The first of the sites' reference maps, allocated when a collection first needs one.
-    pub(super) maps: Link<AtomicUsize>,
+    maps: Link<AtomicUsize>,
+    pub(super) warm: Link<Warm>,
+}
+
+/// More baseline code for a method. It has the same frame and the same slots as the first.
+#[repr(C)]
+pub struct Variant {
+    /// From the code base.
+    pub(super) offset: u32,
+    info: CodeInfo,
+    entries: &'static [(u16, u32)],
+    maps: Link<AtomicUsize>,
+}
+
+/// A method's first baseline code, or a variant.
+#[derive(Clone, Copy)]
+pub(super) struct Baseline {
+    pub start: usize,
+    pub info: &'static CodeInfo,
+    pub maps: &'static Link<AtomicUsize>,
+}
+
+impl Baseline {
+    /// The address for an entry of the exception table.
+    pub fn handler(self, index: usize) -> usize {
+        self.start + self.info.handlers[index] as usize
+    }
+}
+
+impl CodeInfo {
+    /// For a call or an allocation, the site at which it returns.
+    fn site_with_slot(&self, bci: u16) -> Option<Site> {
+        self.sites.iter().rfind(|site| site.bci == bci && site.slot != NO_SLOT).copied()
+    }
+}
+
+impl Variant {
+    #[inline]
+    pub(super) fn baseline(&'static self) -> Baseline {
+        Baseline {
+            start: vm().metadata.space.start(Area::Code) + self.offset as usize,
+            info: &self.info,
+            maps: &self.maps,
+        }
+    }
+
+    /// Where a frame can go on before an instruction.
+    pub(super) fn entry(&'static self, bci: u16) -> Option<usize> {
+        let index = self.entries.binary_search_by_key(&bci, |entry| entry.0).ok()?;
+        Some(self.baseline().start + self.entries[index].1 as usize)
+    }
+
+    pub(super) fn return_address(&'static self, bci: u16) -> usize {
+        self.baseline().start + self.info.site_with_slot(bci).expect("the instruction makes a call").offset as usize
+    }
 }
 
 const _: () = assert!(size_of::<Linkage>() == SLOTS_OFFSET);
@@ -60,6 +116,38 @@ impl Linkage {
     pub fn start(&self) -> usize {
         vm().metadata.space.start(Area::Code) + self.head.code as usize
     }
+
+    /// The baseline code in which a frame with this return address has stopped.
+    #[inline]
+    pub(super) fn baseline_at(&'static self, address: usize) -> Baseline {
+        let mut variants = self.warm.get().into_iter().flat_map(Warm::variants).map(Variant::baseline);
+        let found = variants.find(|code| address.wrapping_sub(code.start + 1) < code.info.code_size as usize);
+        found.unwrap_or(Baseline { start: self.start(), info: self.info, maps: &self.maps })
+    }
+
+    pub(super) fn site_with_slot(&self, bci: u16) -> Option<Site> {
+        self.info.site_with_slot(bci)
+    }
+
+    pub(super) fn compile_variant(&self, profiling: Profiling) -> &'static Variant {
+        let (method, unit) = (self.method(), self.method().class().unit);
+        let variant = method.with_code(self.info.body, Recording::Profile(profiling), |compiled| {
+            assert!(compiled.slots == self.info.keys, "a variant of {method} has other slots");
+            let info = CodeInfo {
+                sites: unit.copy(&compiled.sites),
+                handlers: unit.copy(&compiled.handlers),
+                code_size: compiled.code.len() as u32,
+                ..*self.info
+            };
+            let (offset, entries) = (unit.install_code(&compiled.code), unit.copy(&compiled.entries));
+            unit.store(Area::Mutable, Variant { offset, info, entries, maps: Link::default() })
+        });
+        if vm().options.perf_map {
+            let tier = if profiling.is_resumable { "resumable" } else { "profiling" };
+            announce(variant.baseline().start, variant.info.code_size as usize, format_args!("{tier} {method}"));
+        }
+        variant
+    }
 }
 
 /// What the compiler may assume about references to the method's own class.
@@ -75,10 +163,8 @@ impl Own {
 
 impl OwnClass for Own {
     fn instance_field(&self, index: u16, is_store: bool) -> Option<OwnField> {
-        let (class, signature) = self.signature(index)?;
-        let field = class.declared_field(signature).filter(|field| !field.is_static())?;
-        let may_fail = is_store && field.has(access::FINAL) && !self.0.is_constructor();
-        (!may_fail).then(|| OwnField { offset: field.offset, volatile: field.has(access::VOLATILE) })
+        let field = self.0.own_field(index, is_store)?;
+        Some(OwnField { offset: field.offset, volatile: field.has(access::VOLATILE) })
     }
 
     fn is_direct_method(&self, index: u16) -> bool {
@@ -90,6 +176,13 @@ impl OwnClass for Own {
 }
 
 impl Method {
+    /// See [`OwnClass::instance_field`]. Such an access never resolves its pool entry.
+    pub(super) fn own_field(&'static self, index: u16, is_store: bool) -> Option<&'static crate::Field> {
+        let (class, signature) = Own(self).signature(index)?;
+        let field = class.declared_field(signature).filter(|field| !field.is_static())?;
+        (!is_store || !field.has(access::FINAL) || self.is_constructor()).then_some(field)
+    }
+
     /// The method's linkage, once its code is installed. The method is native or has bytecode.
     pub fn compile(&'static self) -> Result<&'static Linkage, Failure> {
         self.linkage().map_or_else(|| self.compile_anew(), Ok)
@@ -104,8 +197,22 @@ impl Method {
                 .map_err(|why| Failure::new(errors::VERIFY, why))?;
             body = inlined.map(|inlined| class.unit.copy(&inlined)).or(body);
         }
+        let counter = (self.signature / 2).wrapping_add(class.id().wrapping_mul(0x9E37_79B9) >> 16) as usize % COUNTERS;
+        let linkage = self.with_code(body, Recording::Warmth(counter as u16), |compiled| self.install(compiled, body));
+        tiers::note_compiled(linkage);
+        Ok(linkage)
+    }
+
+    /// Runs the baseline compiler.
+    fn with_code<R>(
+        &'static self,
+        body: Option<&[u8]>,
+        recording: Recording,
+        take: impl FnOnce(&CompiledMethod) -> R,
+    ) -> R {
         let source = MethodSource {
-            pool: class.pool(),
+            recording,
+            pool: self.class().pool(),
             code: body.map(Code::new),
             descriptor: self.descriptor(),
             access: self.access,
@@ -113,9 +220,9 @@ impl Method {
             class: &Own(self),
         };
         let mut compiler = COMPILERS.lock().pop().unwrap_or_default();
-        let linkage = self.install(compiler.compile(&source), body);
+        let taken = take(compiler.compile(&source));
         COMPILERS.lock().push(compiler);
-        Ok(linkage)
+        taken
     }
 
     fn install(&'static self, compiled: &CompiledMethod, body: Option<&'static [u8]>) -> &'static Linkage {
@@ -146,6 +253,7 @@ impl Method {
                 head,
                 info: unit.store(Area::Constant, info),
                 maps: Link::default(),
+                warm: Link::default(),
             });
             &*(address as *const Linkage)
         };

@@ -94,7 +94,12 @@ fn prepare(
     if thread.head.stack_limit.load(Relaxed) == usize::MAX {
         thread.poll();
     }
-    Ok(Some(linkage.start()))
+    // A method that is being watched stays closed. Any other may have better code by now.
+    Ok(Some(if method.is_open() {
+        thread.head.code_base + method.head.entry.load(Acquire) as usize
+    } else {
+        linkage.start()
+    }))
 }
 
 fn no_body(receiver: &'static Class, method: &'static Method) -> Failure {

@@ -2,6 +2,7 @@
 
 use super::backtrace::Entry;
 use super::frames::Frames;
+use super::tiers::Optimized;
 use crate::metadata::Area;
 use crate::{thread, vm};
 use abi::Helper;
@@ -55,10 +56,15 @@ unsafe extern "C" fn on_fault(signal: i32, info: *mut libc::siginfo_t, context: 
         let (address, at) = ((*info).si_addr() as usize, trap::program_counter(context));
         let in_java = vm().metadata.space.is_code(at).then(thread::current).flatten();
         let stub = |helper: Helper| in_java.map_or(0, |thread| thread.head.helper_stubs[helper as usize]);
-        if in_java.is_some()
-            && signal == libc::SIGSEGV
-            && address.wrapping_sub(vm().metadata.space.heap_base()) < NULL_GUARD_SIZE
-        {
+        let is_null =
+            signal == libc::SIGSEGV && address.wrapping_sub(vm().metadata.space.heap_base()) < NULL_GUARD_SIZE;
+        let optimized = in_java.and_then(|_| Optimized::of_frame(*(trap::stack_pointer(context) as *const usize)));
+        if optimized.is_some_and(|code| signal == libc::SIGILL && code.is_wiped()) {
+            return trap::redirect(context, stub(Helper::Wiped));
+        } else if optimized.is_some_and(|code| (is_null || signal == libc::SIGBUS) && code.stop(at + 1).is_some()) {
+            // Baseline code repeats the access, and throws.
+            return trap::redirect(context, stub(Helper::Deoptimize));
+        } else if in_java.is_some() && optimized.is_none() && is_null {
             return trap::redirect(context, stub(Helper::ThrowNullPointer));
         } else if in_java.is_some() && signal == libc::SIGBUS {
             // Only intrinsics touch mapped files, and they have no frame.
@@ -75,7 +81,10 @@ unsafe extern "C" fn on_fault(signal: i32, info: *mut libc::siginfo_t, context: 
         }
         let name = std::ffi::CStr::from_ptr(libc::strsignal(signal)).to_string_lossy();
         report(
-            format_args!("{name} at {} (address {address:#x})", locate(at)),
+            format_args!(
+                "{name} at {} (address {address:#x})",
+                optimized.map_or_else(|| locate(at), |code| code.locate(at))
+            ),
             in_java.map(|_| trap::stack_pointer(context)),
         );
     }

@@ -1,9 +1,13 @@
 //! Walks a thread's Java frames, and finds the references in them.
+//!
+//! An optimized frame appears as one frame for each of its methods. The outermost has its size and its references.
 
-use super::compile::Linkage;
+use super::compile::{Baseline, Linkage};
+use super::tiers::Optimized;
 use crate::metadata::Area;
 use crate::thread::ThreadRecord;
 use crate::{Method, Raw, known};
+use abi::optimized::{NO_SCOPE, Scope, Source, Stop};
 use abi::{FRAME_LOCK, NO_SLOT, Site, SlowFrame, WORD, frame_local};
 use classfile::{FrameTypes, Kind, access, descriptor};
 use heap::Slot;
@@ -26,7 +30,27 @@ pub struct Frame<'t> {
     /// The registers that a helper has saved for this frame, or 0.
     slow: usize,
     pub linkage: &'static Linkage,
+    pub(super) inlined: Option<Inlined>,
     thread: PhantomData<&'t ()>,
+}
+
+/// One of the methods in an optimized frame.
+#[derive(Clone, Copy)]
+pub(super) struct Inlined {
+    pub code: &'static Optimized,
+    pub stop: &'static Stop,
+    pub scope: &'static Scope,
+}
+
+impl Inlined {
+    #[inline]
+    fn caller(self) -> Option<Self> {
+        self.code.scopes.get(self.scope.parent as usize).map(|scope| Self { scope, ..self })
+    }
+
+    pub fn and_callers(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |inlined| inlined.caller())
+    }
 }
 
 /// Frames, the newest first.
@@ -36,6 +60,8 @@ pub struct Frames<'t> {
     return_address: usize,
     slow: usize,
     outer: *const Anchor,
+    /// The next method, if the walk is inside an optimized frame.
+    inlined: Option<Inlined>,
     thread: PhantomData<&'t ()>,
 }
 
@@ -77,7 +103,7 @@ impl<'t> Frames<'t> {
     fn from_anchor(&Anchor { frame, slow, outer }: &Anchor) -> Self {
         // SAFETY: a slow frame ends with the return address, directly below the Java frame.
         let return_address = if slow == 0 { 0 } else { unsafe { word(frame - WORD) } };
-        Self { frame, return_address, slow, outer, thread: PhantomData }
+        Self { frame, return_address, slow, outer, inlined: None, thread: PhantomData }
     }
 
     /// Only the frames down to the newest call from Rust.
@@ -95,6 +121,7 @@ impl<'t> Frames<'t> {
             return_address: self.return_address,
             slow: self.slow,
             outer: self.outer,
+            inlined: self.inlined,
             thread: PhantomData,
         }
     }
@@ -107,15 +134,25 @@ impl<'t> Iterator for Frames<'t> {
     fn next(&mut self) -> Option<Frame<'t>> {
         // SAFETY: each frame starts with its linkage and ends with a return address, and anchors outlive the walk.
         unsafe {
-            loop {
-                if let Some(linkage) = (self.frame != 0).then(|| Linkage::at(word(self.frame))).flatten() {
-                    let Self { frame: address, return_address, slow, thread, .. } = *self;
-                    let frame = Frame { address, return_address, slow, linkage, thread };
-                    (self.frame, self.return_address, self.slow) = (frame.end(), word(frame.end() - WORD), 0);
-                    return Some(frame);
-                }
+            while self.frame == 0 || word(self.frame) == 0 {
                 *self = Self::from_anchor(self.outer.as_ref()?);
             }
+            let Self { frame: address, return_address, slow, mut inlined, thread, .. } = *self;
+            if let (None, Some(code)) = (inlined, Optimized::of_frame(word(address))) {
+                // Only a crash finds optimized code anywhere else.
+                let stop = code.stop(return_address)?;
+                inlined = Some(Inlined { code, stop, scope: &code.scopes[stop.scope as usize] });
+            }
+            let linkage = match inlined {
+                Some(inlined) => Method::with_id(inlined.scope.method).linkage(),
+                None => Linkage::at(word(address)),
+            };
+            let frame = Frame { address, return_address, slow, linkage: linkage?, inlined, thread };
+            self.inlined = inlined.and_then(Inlined::caller);
+            if self.inlined.is_none() {
+                (self.frame, self.return_address, self.slow) = (frame.end(), word(frame.end() - WORD), 0);
+            }
+            Some(frame)
         }
     }
 }
@@ -128,7 +165,10 @@ impl<'t> Frame<'t> {
 
     #[inline]
     pub(crate) fn size(self) -> usize {
-        self.linkage.info.frame_size as usize
+        match self.inlined {
+            None => self.linkage.info.frame_size as usize,
+            Some(Inlined { code, scope, .. }) => usize::from(scope.parent == NO_SCOPE) * code.frame_size as usize,
+        }
     }
 
     /// Where the caller's frame starts.
@@ -137,20 +177,32 @@ impl<'t> Frame<'t> {
         self.address + self.size()
     }
 
+    /// The code of a frame that is not optimized.
     #[inline]
-    fn site_index(self) -> Option<usize> {
-        let offset = u32::try_from(self.return_address.checked_sub(self.linkage.start())?).ok()?;
-        self.linkage.info.sites.binary_search_by_key(&offset, |site| site.offset).ok()
+    pub(super) fn baseline(self) -> Baseline {
+        self.linkage.baseline_at(self.return_address)
     }
 
+    #[inline]
+    fn site_index(self, code: Baseline) -> Option<usize> {
+        let offset = u32::try_from(self.return_address.checked_sub(code.start)?).ok()?;
+        code.info.sites.binary_search_by_key(&offset, |site| site.offset).ok()
+    }
+
+    /// For an optimized frame, the site that baseline code has for the same instruction.
     #[inline]
     pub fn site(self) -> Site {
         const ENTRY: Site = Site { offset: 0, bci: 0, depth: 0, slot: NO_SLOT, references: 0 };
-        self.site_index().map_or(ENTRY, |index| self.linkage.info.sites[index])
+        if let Some(Inlined { scope, .. }) = self.inlined {
+            return self.linkage.site_with_slot(scope.bci).unwrap_or(Site { bci: scope.bci, ..ENTRY });
+        }
+        let code = self.baseline();
+        self.site_index(code).map_or(ENTRY, |index| code.info.sites[index])
     }
 
+    #[inline]
     pub fn bci(self) -> u16 {
-        self.site().bci
+        self.inlined.map_or_else(|| self.site().bci, |inlined| inlined.scope.bci)
     }
 
     /// Whether the newer frames belong to a continuation, and this one to whatever runs it.
@@ -165,55 +217,96 @@ impl<'t> Frame<'t> {
         unsafe { &*((self.address + offset) as *const Slot) }
     }
 
-    /// An `int` among the locals and, after them, the operands.
-    pub fn integer(self, index: usize) -> i32 {
-        self.slot(frame_local(index)).get() as i32
+    pub(super) fn word(self, offset: usize) -> u64 {
+        // SAFETY: as for `slot`.
+        unsafe { word(self.address + offset) as u64 }
     }
 
-    /// The object in a local, if the local holds one.
-    pub fn object(self, index: usize) -> Option<Raw<'t>> {
-        let mut is_reference = false;
-        self.for_each_reference_word(|word| is_reference |= word == index);
+    /// A value of an optimized frame. An object that has not been allocated reads as null.
+    pub(super) fn read(self, code: &Optimized, source: Source) -> u64 {
+        // SAFETY: a value is in a register only where a helper has saved the registers.
+        let slow = || unsafe { &*(self.slow as *const SlowFrame) };
+        match source {
+            Source::Register(index) => slow().registers[index as usize],
+            Source::Float(index) => slow().floats[index as usize],
+            Source::Frame(offset) => self.word(offset as usize),
+            Source::Number(index) => code.numbers[index as usize],
+            Source::Cell(index) => code.cells[index as usize].load(Ordering::Relaxed).into(),
+            Source::Object(_) => 0,
+        }
+    }
+
+    /// The lower half of the word at an offset of a baseline frame, or of what an optimized frame has for it.
+    fn half_word(self, offset: usize, is_wanted: impl Fn(Kind) -> bool) -> u32 {
+        let Some(Inlined { code, scope, .. }) = self.inlined else { return self.slot(offset).get() };
+        let place =
+            scope.places.of(code.places).iter().find(|place| place.offset as usize == offset && is_wanted(place.kind));
+        place.map_or(0, |place| self.read(code, place.source) as u32)
+    }
+
+    /// An `int` among the locals and, after them, the operands.
+    pub fn integer(self, index: usize) -> i32 {
+        self.half_word(frame_local(index), |_| true) as i32
+    }
+
+    fn reference(self, offset: usize) -> Option<Raw<'t>> {
         // SAFETY: the collector keeps the frame's references current.
-        unsafe { Raw::from_bits(if is_reference { self.slot(frame_local(index)).get() } else { 0 }) }
+        unsafe { Raw::from_bits(self.half_word(offset, |kind| kind == Kind::Reference)) }
+    }
+
+    /// The object in a local, if the local holds one. Optimized code keeps only the locals that it will read.
+    pub fn object(self, index: usize) -> Option<Raw<'t>> {
+        let mut is_reference = self.inlined.is_some();
+        if !is_reference {
+            self.for_each_reference_word(|word| is_reference |= word == index);
+        }
+        is_reference.then(|| self.reference(frame_local(index)))?
     }
 
     /// The object that a synchronized method has locked.
     pub fn locked(self) -> Option<Raw<'t>> {
-        // SAFETY: as for `object`.
-        unsafe { Raw::from_bits(if self.method().has(access::SYNCHRONIZED) { self.slot(FRAME_LOCK).get() } else { 0 }) }
+        self.method().has(access::SYNCHRONIZED).then(|| self.reference(FRAME_LOCK))?
     }
 
     pub fn visit_references(self, visit: &mut dyn FnMut(&Slot)) {
+        if let Some(Inlined { code, stop, scope }) = self.inlined {
+            if scope.parent == NO_SCOPE {
+                stop.references.of(code.references).iter().for_each(|&offset| visit(self.slot(offset as usize)));
+                self.visit_registers(stop.registers, visit);
+                visit(&Slot::new(code.anchor().bits()));
+            }
+            return;
+        }
         let method = self.method();
         if method.has(access::SYNCHRONIZED) || method.has(access::NATIVE) && method.is_static() {
             visit(self.slot(FRAME_LOCK));
         }
         self.for_each_reference_word(|word| visit(self.slot(frame_local(word))));
         if self.slow != 0 {
-            let registers = self.site().references;
-            for register in (0..abi::VALUE_REGISTERS).filter(|register| registers >> register & 1 != 0) {
-                // SAFETY: the registers are at the start of the slow frame.
-                visit(unsafe { &*((self.slow + register * WORD) as *const Slot) });
-            }
+            self.visit_registers(self.site().references, visit);
+        }
+    }
+
+    fn visit_registers(self, registers: u16, visit: &mut dyn FnMut(&Slot)) {
+        for register in (0..abi::SAVED_REGISTERS).filter(|register| registers >> register & 1 != 0) {
+            // SAFETY: only a site that calls a helper has any, and they are at the start of the slow frame.
+            visit(unsafe { &*((self.slow + register * WORD) as *const Slot) });
         }
     }
 
     /// A map is odd with a bit for each word above that, or the address of a list that ends with `u16::MAX`.
     fn for_each_reference_word(self, mut visit: impl FnMut(usize)) {
-        let (linkage, unit) = (self.linkage, self.method().class().unit);
-        if linkage.maps.get().is_none() {
-            linkage
-                .maps
-                .set_once(&unit.store_all(Area::Mutable, linkage.info.sites.iter().map(|_| AtomicUsize::new(0)))[0]);
+        let (code, unit) = (self.baseline(), self.method().class().unit);
+        if code.maps.get().is_none() {
+            code.maps.set_once(&unit.store_all(Area::Mutable, code.info.sites.iter().map(|_| AtomicUsize::new(0)))[0]);
         }
         // All the sites of a native method's wrapper have the same map.
-        let index = if self.method().has(access::NATIVE) { Some(0) } else { self.site_index() };
+        let index = if self.method().has(access::NATIVE) { Some(0) } else { self.site_index(code) };
         let index = index.unwrap_or_else(|| panic!("{} has stopped outside its sites", self.method()));
         // SAFETY: there is a map for each site.
-        let entry = unsafe { &*std::ptr::from_ref(linkage.maps.target()).add(index) };
+        let entry = unsafe { &*std::ptr::from_ref(code.maps.target()).add(index) };
         if entry.load(Ordering::Acquire) == 0 {
-            let words = reference_words(linkage, linkage.info.sites[index]);
+            let words = reference_words(self.linkage, code.info.sites[index]);
             let bits =
                 words.iter().try_fold(1, |bits: usize, &word| Some(bits | 1usize.checked_shl(u32::from(word) + 1)?));
             let list = || unit.copy(&[&words[..], &[u16::MAX]].concat()).as_ptr() as usize;

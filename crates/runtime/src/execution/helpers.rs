@@ -2,6 +2,7 @@
 
 use super::compile::Linkage;
 use super::frames::Frames;
+use super::tiers::{self, deoptimize};
 use super::{enter, unwind};
 use crate::linking::slots;
 use crate::objects::collection;
@@ -79,7 +80,7 @@ fn slot_class(thread: &mut Thread, read: u64) -> Result<&'static Class> {
 unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> Result<Outcome> {
     // SAFETY: as the caller promises.
     let [first, second] = unsafe { (*slow).operands };
-    let object = |thread: &Thread, object: Local| Outcome::Proceed(object.raw(thread).bits().into());
+    let object = |thread: &Thread, object: Local| allocated(object.raw(thread));
     let operand_class = |thread: &Thread| thread.rooted(first as u32).map(Raw::class).expect("null passes every cast");
     Ok(match helper {
         Helper::Resolve => Outcome::Proceed(resolve(thread)?),
@@ -138,7 +139,24 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
             Outcome::Proceed(vm().natives.bind(thread, linkage.method())? as u64)
         }
         Helper::Thaw => thread.thaw()?,
+        Helper::Warm | Helper::Hot => tiers::on_count(thread),
+        Helper::Deoptimize => deoptimize::leave(thread, first),
+        Helper::Wiped => {
+            // SAFETY: as the caller promises. The trap was at the very address to which a call has returned.
+            unsafe { (*slow).return_address -= 1 };
+            deoptimize::leave(thread, first)
+        }
     })
+}
+
+/// Optimized code marks no card for its first stores to an instance or a short array, which is nearly always young.
+fn allocated(object: Raw) -> Outcome {
+    if !vm().heap.is_young(object.object())
+        && (!object.class().is_array() || object.length() <= abi::optimized::SHORT_ARRAY)
+    {
+        heap::remember(object.address(), object.object().size());
+    }
+    Outcome::Proceed(object.bits().into())
 }
 
 /// The operands of the `multianewarray` that is being executed.

@@ -10,4 +10,5 @@ pub mod frames;
 pub mod helpers;
 pub mod intrinsics;
 pub mod native;
+pub mod tiers;
 mod unwind;

@@ -93,6 +93,14 @@ pub(super) fn polymorphic_method(class: &'static Class, signature: Signature) ->
     }))
 }
 
+/// Which of the method-handle primitives a method is.
+pub(crate) fn linker_of(method: &Method) -> Option<optimizer::vm::Linker> {
+    use optimizer::vm::Linker::{InvokeBasic, LinkTo};
+    let name = method.is(MethodFlags::LINKER).then(|| method.name())?;
+    let link_to = LINK_TO.iter().find(|(known, _)| *known == name).map(|&(_, kind)| LinkTo(kind));
+    link_to.or((name == b"invokeBasic").then_some(InvokeBasic))
+}
+
 /// The method that a `MemberName` has been resolved to.
 pub fn target_of(member: Raw) -> Option<&'static Method> {
     // SAFETY: the field holds a method only if the member is no field, and the member keeps its class alive.

@@ -8,10 +8,11 @@ use crate::{Class, Failure, Field, Method, OrThrow, Result, Thread, Value, error
 use abi::SlotKey;
 use classfile::{Kind, Opcode, access, tag};
 use smallvec::SmallVec;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// From this class-file version on, only initializers may assign final fields.
-const STRICT_FINALS: u16 = 53;
+pub(crate) const STRICT_FINALS: u16 = 53;
 
 /// Makes the two slots of a call with an appendix change together.
 static CALL_SITES: Mutex<()> = Mutex::new(Rank::Leaf, ());
@@ -30,13 +31,14 @@ impl Linked {
         Self { value: value as u64, stored: Some(value as u64), needs: None }
     }
 
-    /// Fills the slot, unless the instruction must go on checking that the class is initialized.
-    fn publish(&self, linkage: &Linkage, slot: usize) {
+    /// Whether the instruction can stop checking that a class is initialized.
+    fn is_settled(&self, user: &Method) -> bool {
         // Only the thread that initializes a class can get into its static methods meanwhile.
-        let is_inside = |class: &Class| linkage.method().is_static() && linkage.method().class() == class;
-        if let Some(stored) =
-            self.stored.filter(|_| self.needs.is_none_or(|class| class.is_initialized() || is_inside(class)))
-        {
+        self.needs.is_none_or(|class| class.is_initialized() || user.is_static() && user.class() == class)
+    }
+
+    fn publish(&self, linkage: &Linkage, slot: usize) {
+        if let Some(stored) = self.stored.filter(|_| self.is_settled(linkage.method())) {
             linkage.slots()[slot].store(stored, Release);
         }
     }
@@ -83,6 +85,19 @@ pub fn fill_from_pool(linkage: &'static Linkage, slot: usize) {
     if let Some(Ok(linked)) = entry.map(|entry| link(linkage.method(), key, entry)) {
         linked.publish(linkage, slot);
     }
+}
+
+/// An instruction's value and what its slot would hold, if it has nothing left to resolve, check or initialize.
+pub(crate) fn link_now(user: &'static Method, key: SlotKey) -> Option<(u64, Option<u64>)> {
+    let entry = if key.opcode == Opcode::Newarray { 0 } else { pool::cached(user.class(), key.index)? };
+    link(user, key, entry).ok().filter(|linked| linked.is_settled(user)).map(|linked| (linked.value, linked.stored))
+}
+
+/// The method and the appendix's cell, once a call with an appendix has been linked.
+pub(crate) fn linked_call_site(linkage: &Linkage, slot: usize) -> Option<(&'static Method, &'static AtomicU32)> {
+    let read = |slot: usize| linkage.slots()[slot].load(Acquire) as usize;
+    // SAFETY: the first slot gets its method after the second has got its cell.
+    is_resolved(linkage, slot).then(|| unsafe { (&*(read(slot) as *const Method), &*(read(slot + 1) as *const _)) })
 }
 
 /// Links the instruction of a slot, and returns what it needs now.
@@ -155,10 +170,10 @@ pub fn link_call_site(thread: &mut Thread, linkage: &'static Linkage, slot: usiz
     }
     // Another thread may be between its two stores.
     drop(CALL_SITES.lock());
-    // SAFETY: the second slot holds the address of a cell.
     if is_resolved(linkage, slot) {
         Ok(())
     } else {
+        // SAFETY: the second slot holds the address of a cell.
         Err(pool::repeat_error(thread, unsafe { &*(slots[slot + 1].load(Acquire) as *const _) }))
     }
 }

@@ -98,6 +98,13 @@ impl Unit {
         offset as u32
     }
 
+    /// Overwrites code that this unit has installed, while no thread runs it.
+    pub(crate) fn fill_code(&self, offset: u32, size: usize, byte: u8) {
+        let alias = (vm().metadata.space.writable_start(Area::Code) + offset as usize) as *mut u8;
+        // SAFETY: `install_code` has allocated the range.
+        unsafe { alias.write_bytes(byte, size) };
+    }
+
     /// Keeps an object alive as long as this unit, in a new cell.
     pub fn hold(&self, object: Option<Raw>) -> &'static AtomicU32 {
         let _guard = CELLS.lock();

@@ -1,6 +1,7 @@
 //! Runs collections: stops the world, supplies the roots, unloads classes and announces cleared references.
 
 use super::{monitor, strings};
+use crate::execution::tiers;
 use crate::locks::{Mutex, Rank};
 use crate::metadata::Unit;
 use crate::thread::{ThreadRecord, safepoint};
@@ -47,6 +48,7 @@ impl Roots for VmRoots<'_> {
             return;
         }
         loading::constraints::forget(&self.dead_units);
+        tiers::forget(&self.dead_units);
         for unit in self.dead_units.drain(..) {
             UNLOADED_CLASSES.fetch_add(unit.classes().count() as u64, Relaxed);
             // SAFETY: whatever uses a unit's records keeps its anchor alive.
@@ -75,6 +77,9 @@ fn reference_fields() -> ReferenceFields {
 
 pub fn collect(thread: &mut Thread, kind: Collection) {
     if thread.critical_depth.load(Relaxed) == 0 {
+        if kind != Collection::Young {
+            tiers::release_foreign_classes();
+        }
         collect_then(thread, kind, |_, is_fresh| is_fresh.then_some(()));
         serve_references(thread);
     }

@@ -1,0 +1,51 @@
+//! The passes over a whole graph, in the order in which they run.
+
+mod choices;
+mod dead;
+mod escape;
+mod hoist;
+mod neighbours;
+mod ranges;
+mod simplify;
+
+use crate::ir::Graph;
+use crate::order::Order;
+use crate::verify::verify;
+use crate::vm::Hierarchy;
+
+/// An object inside another vanishes one round after it.
+const ESCAPE_ROUNDS: usize = 4;
+
+/// Returns the order of the improved graph. With `verifies`, each pass is followed by a check of the graph.
+pub fn improve(graph: &mut Graph, hierarchy: &dyn Hierarchy, verifies: bool) -> Order {
+    let check = |graph: &Graph, order: &Order, stage| verifies.then(|| verify(graph, order, stage));
+    let mut order = Order::of(graph);
+    check(graph, &order, "building");
+    if simplify::remove_needless_phis(graph, &order) {
+        simplify::run(graph, &mut order, hierarchy);
+        check(graph, &order, "simplifying");
+    }
+    for _ in 0..ESCAPE_ROUNDS {
+        if !escape::run(graph, &order) {
+            break;
+        }
+        simplify::run(graph, &mut order, hierarchy);
+        check(graph, &order, "escape analysis");
+    }
+    if choices::run(graph, &order) {
+        order = Order::of(graph);
+        check(graph, &order, "turning branches into choices");
+    }
+    if !order.loops.is_empty() {
+        for inside in order.loops.iter().rev() {
+            hoist::run(graph, &order, inside);
+            ranges::run(graph, &order, inside);
+        }
+        simplify::run(graph, &mut order, hierarchy);
+        check(graph, &order, "improving loops");
+    }
+    dead::run(graph, &order);
+    neighbours::run(graph, &order);
+    check(graph, &order, "the last pass");
+    order
+}

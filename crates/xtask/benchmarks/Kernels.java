@@ -1,0 +1,280 @@
+import java.nio.ByteBuffer;
+import java.util.*;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongSupplier;
+import java.util.regex.Pattern;
+import java.util.stream.*;
+
+/**
+ * Runs each named kernel until it is warm, and prints its name, its result and its best time in microseconds.
+ * Without names, it lists them.
+ */
+public class Kernels {
+    static final long NANOS_FOR_EACH = 1_000_000_000;
+    static final int FEWEST_ROUNDS = 8;
+    static final Map<String, LongSupplier> ALL = new LinkedHashMap<>();
+
+    public static void main(String[] names) {
+        ALL.put("sieve", Kernels::sieve);
+        ALL.put("matrix", Kernels::matrix);
+        ALL.put("bodies", Kernels::bodies);
+        ALL.put("sort", Kernels::sort);
+        ALL.put("recursion", () -> fibonacci(30));
+        ALL.put("hash-map", Kernels::hashMap);
+        ALL.put("tree-map", Kernels::treeMap);
+        ALL.put("lists", Kernels::lists);
+        ALL.put("strings", Kernels::strings);
+        ALL.put("regex", Kernels::regex);
+        ALL.put("streams", Kernels::streams);
+        ALL.put("trees", Kernels::trees);
+        ALL.put("records", Kernels::records);
+        ALL.put("dispatch", Kernels::dispatch);
+        ALL.put("locks", Kernels::locks);
+        ALL.put("buffers", Kernels::buffers);
+        ALL.put("exceptions", Kernels::exceptions);
+        if (names.length == 0) ALL.keySet().forEach(System.out::println);
+        for (String name : names) {
+            long best = Long.MAX_VALUE, result = 0, end = System.nanoTime() + NANOS_FOR_EACH;
+            for (int round = 0; round < FEWEST_ROUNDS || System.nanoTime() < end; round++) {
+                long start = System.nanoTime();
+                result = ALL.get(name).getAsLong();
+                best = Math.min(best, System.nanoTime() - start);
+            }
+            System.out.println(name + " " + result + " " + best / 1000);
+        }
+    }
+
+    static long sieve() {
+        boolean[] isComposite = new boolean[2_000_000];
+        long sum = 0;
+        for (int number = 2; number < isComposite.length; number++) {
+            if (isComposite[number]) continue;
+            sum += number;
+            for (int multiple = 2 * number; multiple < isComposite.length; multiple += number) isComposite[multiple] = true;
+        }
+        return sum;
+    }
+
+    static long matrix() {
+        int size = 160;
+        double[][] left = new double[size][size], right = new double[size][size], product = new double[size][size];
+        for (int row = 0; row < size; row++) {
+            for (int column = 0; column < size; column++) {
+                left[row][column] = row - column;
+                right[row][column] = row + 2 * column;
+            }
+        }
+        for (int row = 0; row < size; row++) {
+            for (int inner = 0; inner < size; inner++) {
+                double factor = left[row][inner];
+                double[] from = right[inner], to = product[row];
+                for (int column = 0; column < size; column++) to[column] += factor * from[column];
+            }
+        }
+        return (long) product[size / 2][size / 3];
+    }
+
+    static final class Body {
+        double x, y, speedX, speedY, mass;
+    }
+
+    static long bodies() {
+        Body[] bodies = new Body[12];
+        for (int index = 0; index < bodies.length; index++) {
+            Body body = bodies[index] = new Body();
+            body.x = index * index;
+            body.y = 7 - 3 * index;
+            body.mass = 1 + index;
+        }
+        for (int step = 0; step < 5000; step++) {
+            for (Body one : bodies) {
+                for (Body other : bodies) {
+                    double dx = other.x - one.x, dy = other.y - one.y, square = dx * dx + dy * dy + 1;
+                    double pull = 0.001 * other.mass / (square * Math.sqrt(square));
+                    one.speedX += dx * pull;
+                    one.speedY += dy * pull;
+                }
+            }
+            for (Body body : bodies) {
+                body.x += body.speedX;
+                body.y += body.speedY;
+            }
+        }
+        return (long) bodies[0].x;
+    }
+
+    static long sort() {
+        Random random = new Random(1);
+        List<Integer> numbers = new ArrayList<>();
+        for (int index = 0; index < 30_000; index++) numbers.add(random.nextInt());
+        numbers.sort(Comparator.comparing(number -> -number));
+        return numbers.get(100);
+    }
+
+    static long fibonacci(int index) {
+        return index < 2 ? index : fibonacci(index - 1) + fibonacci(index - 2);
+    }
+
+    static long hashMap() {
+        Map<Integer, Integer> counts = new HashMap<>();
+        for (int index = 0; index < 300_000; index++) counts.merge(index * 31 % 5003, 1, Integer::sum);
+        long sum = 0;
+        for (var entry : counts.entrySet()) sum += (long) entry.getKey() * entry.getValue();
+        return sum;
+    }
+
+    static long treeMap() {
+        TreeMap<Long, Long> map = new TreeMap<>();
+        long sum = 0;
+        for (long index = 0; index < 50_000; index++) {
+            map.put(index * 7919 % 10_007, index);
+            Long floor = map.floorKey(index % 10_007);
+            sum += floor == null ? 0 : floor;
+        }
+        return sum;
+    }
+
+    static long lists() {
+        List<String> words = new ArrayList<>();
+        for (int index = 0; index < 1000; index++) words.add(Integer.toString(index));
+        long sum = 0;
+        for (int round = 0; round < 2000; round++) for (String word : words) sum += word.length();
+        return sum;
+    }
+
+    static long strings() {
+        long sum = 0;
+        for (int round = 0; round < 3000; round++) {
+            StringBuilder line = new StringBuilder();
+            for (int index = 0; index < 12; index++) line.append("word").append(round + index).append(' ');
+            for (String word : line.toString().split(" ")) sum += ("<" + word + ">").toUpperCase(Locale.ROOT).hashCode();
+        }
+        return sum;
+    }
+
+    static final Pattern ADDRESS = Pattern.compile("([a-z]+)\\.([a-z]+)@(\\w+)\\.org");
+
+    static long regex() {
+        return ADDRESS.matcher("write to ada.lovelace@engine.org or call 555-0100, ".repeat(3000)).results().count();
+    }
+
+    static long streams() {
+        Map<Integer, Long> groups = IntStream.range(0, 200_000)
+                .filter(number -> number % 3 != 0)
+                .mapToObj(number -> number * 7)
+                .collect(Collectors.groupingBy(number -> number % 64, Collectors.counting()));
+        return groups.get(5) + LongStream.range(0, 1_000_000).map(number -> number * number).sum();
+    }
+
+    record Tree(Tree left, Tree right) {
+        static Tree of(int depth) {
+            return depth == 0 ? new Tree(null, null) : new Tree(of(depth - 1), of(depth - 1));
+        }
+
+        int size() {
+            return left == null ? 1 : 1 + left.size() + right.size();
+        }
+    }
+
+    static long trees() {
+        long sum = 0;
+        for (int round = 0; round < 100; round++) sum += Tree.of(12).size();
+        return sum;
+    }
+
+    record Point(long x, long y) {
+        Point plus(Point other) {
+            return new Point(x + other.x, y ^ other.y);
+        }
+    }
+
+    static long records() {
+        long sum = 0;
+        for (int index = 0; index < 2_000_000; index++) {
+            Point point = new Point(index, sum).plus(new Point(3, index));
+            sum += Optional.of(point).map(Point::x).orElse(0L) + point.y() % 5;
+        }
+        return sum;
+    }
+
+    interface Term {
+        long value(long input);
+    }
+
+    static Term term(int depth) {
+        if (depth == 0) return input -> input;
+        Term left = term(depth - 1), right = term(depth / 2);
+        return switch (depth % 4) {
+            case 0 -> input -> left.value(input) + right.value(input);
+            case 1 -> input -> left.value(input) * 3 - right.value(input);
+            case 2 -> input -> left.value(input + 1) ^ right.value(input);
+            default -> input -> Math.max(left.value(input), right.value(-input));
+        };
+    }
+
+    static long dispatch() {
+        Term term = term(20);
+        long sum = 0;
+        for (int input = 0; input < 2000; input++) sum += term.value(input);
+        return sum;
+    }
+
+    static final ReentrantLock LOCK = new ReentrantLock();
+    static long guarded;
+
+    static synchronized void add(long amount) {
+        guarded += amount;
+    }
+
+    static long locks() {
+        Map<Integer, Integer> shared = new ConcurrentHashMap<>();
+        guarded = 0;
+        for (int index = 0; index < 200_000; index++) {
+            add(index);
+            LOCK.lock();
+            try {
+                shared.put(index & 127, index & 63);
+            } finally {
+                LOCK.unlock();
+            }
+        }
+        return guarded + shared.size();
+    }
+
+    static long buffers() {
+        ByteBuffer buffer = ByteBuffer.allocate(1 << 16);
+        long sum = 0;
+        for (int round = 0; round < 100; round++) {
+            for (buffer.clear(); buffer.remaining() >= 8; ) buffer.putInt(round).putShort((short) sum++).putChar('x');
+            for (buffer.flip(); buffer.hasRemaining(); ) sum += buffer.getLong() >>> 20;
+        }
+        return sum;
+    }
+
+    static final class Signal extends RuntimeException {
+        final int payload;
+
+        Signal(int payload) {
+            super(null, null, false, false);
+            this.payload = payload;
+        }
+    }
+
+    static int descend(int depth, int payload) {
+        if (depth == 0 && payload % 4 == 0) throw new Signal(payload);
+        return depth == 0 ? 1 : 1 + descend(depth - 1, payload);
+    }
+
+    static long exceptions() {
+        long sum = 0;
+        for (int index = 0; index < 40_000; index++) {
+            try {
+                sum += descend(6, index);
+            } catch (Signal signal) {
+                sum += signal.payload;
+            }
+        }
+        return sum;
+    }
+}
