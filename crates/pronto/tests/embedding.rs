@@ -35,7 +35,9 @@ fn in_folder(program: impl AsRef<Path>) -> Command {
 }
 
 fn agree(program: &str, scenario: &str, expected_end: &str) {
-    let run = |library: PathBuf| outcome(in_folder(FOLDER.join(program)).arg(library).arg(scenario));
+    let interposer = jdk::find().unwrap().root.join("lib/libjsig.so");
+    let preloaded = (scenario == "late-signals").then_some(("LD_PRELOAD", &interposer));
+    let run = |library: PathBuf| outcome(in_folder(FOLDER.join(program)).arg(library).arg(scenario).envs(preloaded));
     let (expected, errors) = run(jdk::find().unwrap().root.join("lib/server/libjvm.so"));
     assert!(expected.ends_with(expected_end), "{expected}{errors}");
     let (actual, errors) = run(library());
@@ -64,6 +66,7 @@ fn the_hooks_are_called() {
 #[test]
 fn the_host_keeps_its_signal_handlers_and_addresses() {
     agree("invocation", "signals", SUCCESS);
+    agree("invocation", "late-signals", SUCCESS);
     agree("invocation", "crowded", SUCCESS);
 }
 

@@ -64,3 +64,34 @@ pub fn unblock(signals: &[i32]) {
         libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
     }
 }
+
+/// The JDK's `libjsig`, if it is preloaded. It keeps the VM's handlers in place, and collects those of the host.
+#[derive(Clone, Copy)]
+pub struct Interposer {
+    action: extern "C" fn(i32) -> *const libc::sigaction,
+}
+
+impl Interposer {
+    /// Runs the code that installs the VM's handlers.
+    pub fn protecting(install: impl FnOnce()) -> Option<Self> {
+        // SAFETY: the names are terminated, and the library gives the functions these signatures.
+        unsafe {
+            let find = |name: &std::ffi::CStr| libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr());
+            let Some(action) = std::mem::transmute::<*mut c_void, Option<_>>(find(c"JVM_get_signal_action")) else {
+                install();
+                return None;
+            };
+            let call = |name| std::mem::transmute::<*mut c_void, extern "C" fn()>(find(name))();
+            call(c"JVM_begin_signal_setting");
+            install();
+            call(c"JVM_end_signal_setting");
+            Some(Self { action })
+        }
+    }
+
+    /// What the host has last asked for.
+    pub fn disposition(self, signal: i32) -> Option<Disposition> {
+        // SAFETY: the answer is null or points into the library's table.
+        unsafe { (self.action)(signal).as_ref() }.map(|&action| Disposition(action))
+    }
+}

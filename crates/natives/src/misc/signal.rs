@@ -42,7 +42,8 @@ const SHORT_RUN: Duration = Duration::from_millis(200);
 /// The thread attaches to the VM only when the first signal has arrived.
 fn dispatch_forever() {
     sys::signal::unblock(&[&SHUTDOWN_SIGNALS[..], &[libc::SIGQUIT]].concat());
-    let mut is_lasting = false;
+    // Without `SIGQUIT` there are no tools to tell.
+    let mut is_lasting = vm().options.reduce_signals;
     loop {
         ARRIVAL.wait((!is_lasting).then_some(SHORT_RUN));
         if let Some(tools) = TOOLS.get().filter(|_| !is_lasting) {

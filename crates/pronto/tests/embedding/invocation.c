@@ -64,11 +64,12 @@ int main(int count, char **arguments) {
         mmap((void *)0x300000000000, 1 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     }
     SHOW(create(path, options, 5));
+    if (!strcmp(scenario, "late-signals")) sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL);
     ask("catchNull");
     if (!strcmp(scenario, "threads")) threads(path);
     if (!strcmp(scenario, "exit")) run("exit");
     if (!strcmp(scenario, "abort")) JNI(FatalError, "on purpose");
-    if (!strcmp(scenario, "signals")) {
+    if (strstr(scenario, "signals")) {
         if (!sigsetjmp(recovery, 1)) *(volatile int *)NULL = 0;
         puts("the host's handler ran");
         ask("catchNull");

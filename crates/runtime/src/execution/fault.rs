@@ -12,13 +12,15 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use sys::signal::Disposition;
+use sys::signal::{Disposition, Interposer};
 
 const FAULTS: [i32; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
 const REPORTED_FRAMES: usize = 40;
 
 /// What the host had installed, which gets the faults that are not ours.
 static EARLIER: OnceLock<[Option<Disposition>; FAULTS.len()]> = OnceLock::new();
+
+static INTERPOSER: OnceLock<Interposer> = OnceLock::new();
 
 thread_local! {
     /// While Rust copies memory for `Unsafe`: whether a page of a mapped file has turned out to be gone.
@@ -29,9 +31,9 @@ pub(crate) fn install_handlers() {
     extern "C" fn ignore(_: i32, _: *mut libc::siginfo_t, _: *mut c_void) {}
     // SAFETY: the handlers do nothing that is unsafe in a signal, unless the process is about to end.
     unsafe {
-        EARLIER.get_or_init(|| {
-            FAULTS.map(|signal| Disposition::from_address(on_fault as *const () as usize).install(signal))
-        });
+        let install = |signal| Disposition::from_address(on_fault as *const () as usize).install(signal);
+        let interposer = Interposer::protecting(|| _ = EARLIER.set(FAULTS.map(install)));
+        interposer.map(|interposer| INTERPOSER.set(interposer));
         // Writes report these as errors. Unlike an ignored signal, a handler is not passed on to child processes.
         for signal in [libc::SIGPIPE, libc::SIGXFSZ]
             .into_iter()
@@ -73,8 +75,9 @@ unsafe extern "C" fn on_fault(signal: i32, info: *mut libc::siginfo_t, context: 
             return LOST_PAGE.set(Some(true));
         }
         let earlier = FAULTS.iter().zip(EARLIER.get().into_iter().flatten()).find(|(fault, _)| **fault == signal);
-        if earlier
-            .and_then(|(_, earlier)| *earlier)
+        if INTERPOSER
+            .get()
+            .map_or(earlier.and_then(|(_, earlier)| *earlier), |interposer| interposer.disposition(signal))
             .is_some_and(|earlier| in_java.is_none() && earlier.forward(signal, info, context))
         {
             return;
