@@ -37,6 +37,8 @@ pub fn all() -> Vec<(&'static str, Setting)> {
         ("ExitOnOutOfMemoryError", Switch(options.exit_on_out_of_memory)),
         ("HeapDumpOnOutOfMemoryError", Switch(options.heap_dump_on_out_of_memory)),
         ("InitialHeapSize", Integer(options.initial_heap.unwrap_or(0))),
+        // HotSpot's number for locks that stay with a virtual thread when it leaves its carrier.
+        ("LockingMode", Integer(2)),
         ("MaxDirectMemorySize", Integer(property(b"sun.nio.MaxDirectMemorySize").unwrap_or(0))),
         ("MaxHeapSize", Integer(vm().heap.max_size() as u64)),
         ("MaxRAMPercentage", Real(options.max_ram_percentage.unwrap_or(25.0))),

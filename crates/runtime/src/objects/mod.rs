@@ -11,3 +11,4 @@ pub mod raw;
 pub mod reflection;
 pub mod statistics;
 pub mod strings;
+pub(crate) mod waiters;

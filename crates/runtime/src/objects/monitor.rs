@@ -4,17 +4,17 @@
 //! into a [`Monitor`], found in a table by the object's reference. Each collection rebuilds the table, and drops the
 //! monitors that have become idle.
 
+use super::waiters::{Queue, Waiter};
 use crate::locks::{Mutex, Rank};
 use crate::metadata::record_identity;
 use crate::thread::safepoint::World;
-use crate::thread::virtual_threads::Unmounted;
 use crate::thread::{Status, ThreadRecord};
 use crate::{Local, Raw, Result, Thread, errors};
 use abi::LOCK_STACK_CAPACITY;
 use abi::object::{INFLATED, LOCK_MASK, STACK_LOCKED, UNLOCKED};
 use hashbrown::HashTable;
 use heap::{Object, Slot};
-use std::collections::VecDeque;
+
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
@@ -25,17 +25,10 @@ const ANONYMOUS: u64 = u64::MAX;
 const SPINS: u32 = 100;
 const SHARDS: usize = 32;
 
-/// A thread in one of a monitor's queues.
-#[derive(Clone)]
-pub(crate) enum Waiter {
-    Platform(&'static ThreadRecord),
-    Virtual(Unmounted),
-}
-
 #[derive(Default)]
 struct Queues {
-    entering: VecDeque<(u64, Waiter)>,
-    waiting: VecDeque<(u64, Waiter)>,
+    entering: Queue,
+    waiting: Queue,
 }
 
 pub struct Monitor {
@@ -214,13 +207,7 @@ impl Monitor {
         self.owner.store(FREE, SeqCst);
         if self.contenders.load(SeqCst) > 0 {
             // An unmounted thread needs a carrier, and all of those may be pinned in this very queue.
-            let woken = self.edit_queues(|queues| {
-                let pinned = queues.entering.iter().position(|(_, waiter)| matches!(waiter, Waiter::Platform(_)));
-                [
-                    pinned.filter(|&index| index > 0).and_then(|index| queues.entering.remove(index)),
-                    queues.entering.pop_front(),
-                ]
-            });
+            let woken = self.edit_queues(|queues| [queues.entering.pop_overtaken_platform(), queues.entering.pop()]);
             woken.into_iter().flatten().for_each(|(_, waiter)| match waiter {
                 Waiter::Platform(thread) => thread.wakeup.set(),
                 Waiter::Virtual(unmounted) => unmounted.unblock(),
@@ -237,8 +224,8 @@ impl Monitor {
     pub(crate) fn enter_or_queue(&self, id: u64, waiter: &Waiter, recursions: u32) -> bool {
         let is_taken = self.try_acquire(id) || {
             self.edit_queues(|queues| {
-                if queues.entering.iter().all(|entry| entry.0 != id) {
-                    queues.entering.push_back((id, waiter.clone()));
+                if !queues.entering.contains(id) {
+                    queues.entering.push(id, waiter.clone());
                 }
             });
             self.try_acquire(id)
@@ -250,7 +237,7 @@ impl Monitor {
     }
 
     fn finish_entry(&self, id: u64, recursions: u32) {
-        self.edit_queues(|queues| remove(&mut queues.entering, id));
+        self.edit_queues(|queues| queues.entering.remove(id));
         self.recursions.store(recursions, Relaxed);
         self.users.fetch_sub(1, Relaxed);
     }
@@ -278,7 +265,7 @@ impl Monitor {
     /// Joins the wait set and releases the monitor fully. Returns the recursion count to restore.
     pub(crate) fn begin_wait(&self, id: u64, waiter: Waiter) -> u32 {
         self.retain();
-        self.edit_queues(|queues| queues.waiting.push_back((id, waiter)));
+        self.edit_queues(|queues| queues.waiting.push(id, waiter));
         let recursions = self.recursions.swap(0, Relaxed);
         self.release();
         recursions
@@ -286,17 +273,13 @@ impl Monitor {
 
     /// Leaves the wait set, and says whether a notification had already taken the thread out.
     pub(crate) fn end_wait(&self, id: u64) -> bool {
-        !self.edit_queues(|queues| remove(&mut queues.waiting, id))
+        self.edit_queues(|queues| queues.waiting.remove(id)).is_none()
     }
 
     /// The lock id of the owner, unless it is free or still stack-locked.
     pub fn owner(&self) -> Option<u64> {
         Some(self.owner.load(Relaxed)).filter(|owner| ![FREE, ANONYMOUS].contains(owner))
     }
-}
-
-fn remove(queue: &mut VecDeque<(u64, Waiter)>, id: u64) -> bool {
-    queue.iter().position(|entry| entry.0 == id).and_then(|index| queue.remove(index)).is_some()
 }
 
 impl Thread<'_> {
@@ -366,7 +349,7 @@ impl ThreadRecord {
         let holds = self.holds_lock(object);
         if holds && lock_bits(object) == INFLATED {
             self.inflate(object).edit_queues(|Queues { entering, waiting }| {
-                for (id, waiter) in waiting.drain(..if all { waiting.len() } else { waiting.len().min(1) }) {
+                for (id, waiter) in std::iter::from_fn(|| waiting.pop()).take(if all { usize::MAX } else { 1 }) {
                     match &waiter {
                         Waiter::Platform(thread) => {
                             // SAFETY: this thread is running, so the other's reference is current.
@@ -376,7 +359,7 @@ impl ThreadRecord {
                         }
                         Waiter::Virtual(unmounted) => unmounted.notify(),
                     }
-                    entering.push_back((id, waiter));
+                    entering.push(id, waiter);
                 }
             });
         }
@@ -398,7 +381,7 @@ pub(crate) fn owned(_: &World) -> Vec<(u64, Raw<'_>)> {
 pub(crate) fn awaited_by(_: &World, id: u64) -> Option<Raw<'_>> {
     let is_queued = |monitor: &Monitor| {
         let queues = monitor.queues.lock();
-        queues.entering.iter().chain(&queues.waiting).any(|entry| entry.0 == id)
+        queues.entering.contains(id) || queues.waiting.contains(id)
     };
     let find =
         |table: &HashTable<Box<Monitor>>| Some(table.iter().find(|monitor| is_queued(monitor))?.object.load(Relaxed));
