@@ -31,6 +31,9 @@ indexed_list! {
         ResolveStore,
         /// Counts an object's class in a profile.
         RecordClass,
+        /// Move the elements of arrays. The first runs into the second.
+        CopyReferences,
+        CopyBytes,
     }
 }
 

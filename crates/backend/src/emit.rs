@@ -134,8 +134,9 @@ impl Emitter<'_> {
         let assignment = self.allocation.assignments[value.index()];
         let numbers = assignment.inputs.of(&self.allocation.inputs);
         let mut inputs = SmallVec::<[masm::Value; 4]>::new();
-        if let Op::Call { .. } = node.op {
-            self.pass_arguments(&node.inputs, numbers);
+        if let Op::Call { .. } | Op::VectorLoop(_) = node.op {
+            let in_registers = if let Op::Call { .. } = node.op { abi::REGISTER_ARGUMENTS } else { 0 };
+            self.pass_arguments(&node.inputs, numbers, in_registers);
         } else {
             for (&input, &number) in node.inputs.iter().zip(numbers) {
                 // Only what is returned or thrown can still be in a cell.
@@ -204,12 +205,15 @@ impl Emitter<'_> {
                 );
             }
             Op::RawLoad { kind, may_be_null } => masm.read_memory(masm::Value { kind, ..to }, raw(may_be_null), site),
-            Op::RawStore { kind, may_be_null } => {
+            Op::RawStore { kind, may_be_null, .. } => {
                 masm.write_memory(raw(may_be_null), last(kind), kind == Kind::Reference, site)
             }
             Op::RawUpdate { atomic, may_be_null } => {
                 masm.update_memory(atomic, register(to), raw(may_be_null), &inputs[2..], exit())
             }
+            Op::CopyElements(kind) => masm.copy_elements(kind, inputs),
+            Op::SameBytes => masm.compare_bytes(register(to), inputs[0], inputs[1]),
+            Op::VectorLoop(index) => masm.vector_loop(&self.graph.vector_loops[index as usize]),
             Op::Barrier { is_fence: true } => masm.fence(),
             Op::Barrier { is_fence: false } => {}
             Op::Allocate { class, size, .. } => {

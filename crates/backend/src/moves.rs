@@ -3,7 +3,6 @@
 use crate::emit::Emitter;
 use crate::liveness::phi_inputs;
 use crate::registers::{self, NOWHERE, Number};
-use abi::REGISTER_ARGUMENTS;
 use classfile::Kind;
 use masm::{Operand, Register};
 use optimizer::ir::{BlockId, Op, Value};
@@ -68,11 +67,11 @@ impl Emitter<'_> {
         moves
     }
 
-    pub fn pass_arguments(&mut self, arguments: &[Value], numbers: &[Number]) {
+    pub fn pass_arguments(&mut self, arguments: &[Value], numbers: &[Number], in_registers: usize) {
         let mut moves = Vec::new();
         for (index, (&argument, &number)) in arguments.iter().zip(numbers).enumerate() {
             let (from, kind) = (self.source(argument, number), self.graph[argument].kind);
-            if index < REGISTER_ARGUMENTS {
+            if index < in_registers {
                 moves.push(Move { to: Register::VALUES[index].into(), from, kind });
             } else {
                 let operand = self.loaded(from, Register::RESULT);

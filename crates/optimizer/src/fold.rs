@@ -133,7 +133,7 @@ fn range_within(graph: &Graph, value: Value, depth: u32) -> (i64, i64) {
     match node.op {
         Op::Number(bits) => (bits, bits),
         Op::Length => (0, whole.1),
-        Op::Test(_) => (0, 1),
+        Op::Test(_) | Op::SameBytes => (0, 1),
         Op::Load(access) => kind_range(access.kind),
         Op::Call { result: kind, .. } | Op::Compute(Operation::Narrow(kind)) => kind_range(kind),
         Op::Compute(Operation::BitCount | Operation::LeadingZeros | Operation::TrailingZeros) => (0, 64),

@@ -7,7 +7,7 @@ use crate::vm::Object;
 use abi::optimized::{Assumption, Callee, ClassId, MethodId, Resume, Trap};
 use classfile::Kind;
 use hashbrown::HashMap;
-use masm::{Atomic, Operation, Relation, Test};
+use masm::{Atomic, Operation, Relation, Test, VectorLoop};
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 
@@ -112,14 +112,22 @@ pub enum Op {
         kind: Kind,
         may_be_null: bool,
     },
+    /// With a `target`, it changes no more than array elements of that kind.
     RawStore {
         kind: Kind,
         may_be_null: bool,
+        target: Option<Kind>,
     },
     RawUpdate {
         atomic: Atomic,
         may_be_null: bool,
     },
+    /// Has the arguments of `System.arraycopy`, which have been checked.
+    CopyElements(Kind),
+    /// Whether two byte arrays have the same content.
+    SameBytes,
+    /// An index in [`Graph::vector_loops`]. The result is the first index that it has left to do.
+    VectorLoop(u32),
     /// No load or store moves across it. A fence tells the processor so too.
     Barrier {
         is_fence: bool,
@@ -189,12 +197,15 @@ impl Op {
     /// Whether no register survives it.
     pub fn is_call(self) -> bool {
         use Op::*;
-        matches!(self, Call { .. } | FloatRemainder | AllocateFinalizable(_) | AllocateDimensions | Throw)
+        matches!(
+            self,
+            Call { .. } | FloatRemainder | VectorLoop(_) | AllocateFinalizable(_) | AllocateDimensions | Throw
+        )
     }
 
     /// Whether a collection can happen in it, and the code go on.
     pub fn is_safepoint(self) -> bool {
-        self.is_call() && self != Self::FloatRemainder
+        self.is_call() && !matches!(self, Self::FloatRemainder | Self::VectorLoop(_))
             || matches!(self, Self::Allocate { .. } | Self::Lock | Self::Unlock | Self::Poll)
     }
 
@@ -202,12 +213,18 @@ impl Op {
         use Op::*;
         match self {
             Store { access, .. } => Writes::Alias(access.alias),
+            // One instruction accesses both `boolean[]` and `byte[]`.
+            CopyElements(Kind::Boolean) | RawStore { target: Some(Kind::Boolean), .. } => {
+                Writes::Alias(Kind::Byte as u32)
+            }
+            CopyElements(kind) | RawStore { target: Some(kind), .. } => Writes::Alias(kind as u32),
             RawStore { .. }
             | RawUpdate { .. }
             | Barrier { .. }
             | AllocateFinalizable(_)
             | Lock
             | Call { .. }
+            | VectorLoop(_)
             | Throw => Writes::Anything,
             _ => Writes::Nothing,
         }
@@ -277,6 +294,7 @@ pub struct Graph {
     pub exits: Vec<Exit>,
     /// The cases of each switch, sorted, with the index of each one's successor.
     pub switches: Vec<Vec<(i32, u32)>>,
+    pub vector_loops: Vec<VectorLoop>,
     pub assumptions: Vec<Assumption>,
     /// Whether the code is entered from a baseline frame, at a loop.
     pub is_loop_entry: bool,

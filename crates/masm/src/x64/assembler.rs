@@ -7,6 +7,8 @@ mod extensions;
 #[cfg(test)]
 mod tests;
 
+pub use extensions::Wide;
+
 /// An operand size, numbered by the logarithm of its bytes. For floating point, it selects the precision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Size {
@@ -131,6 +133,37 @@ fn scalar_prefix(precision: Size) -> u8 {
     if precision == S64 { 0xF2 } else { 0xF3 }
 }
 
+/// The bytes that follow an opcode, their number, and the three bits that extend the registers' numbers.
+#[inline]
+fn operand_bytes(register: u8, place: Place) -> (u64, usize, u8) {
+    let field = u64::from(register & 7) << 3;
+    let mut extensions = register >> 3 << 2;
+    let (bytes, count) = match place {
+        Place::Register(other) => {
+            extensions |= other >> 3;
+            (0xC0 | field | u64::from(other & 7), 1)
+        }
+        Place::Memory(Address { base, index, scale, displacement }) => {
+            extensions |= index.0 >> 3 << 1 | base.0 >> 3;
+            let base = base.0 & 7;
+            // Base 5 without a displacement, and base 4 without an index byte, mean other things.
+            let (mode, length) = match displacement {
+                0 if base != 5 => (0, 0),
+                -128..=127 => (0x40, 1),
+                _ => (0x80, 4),
+            };
+            let displacement = u64::from(displacement as u32);
+            if index == RSP && base != 4 {
+                (mode | field | u64::from(base) | displacement << 8, 1 + length)
+            } else {
+                let sib = u64::from(scale << 6 | (index.0 & 7) << 3 | base);
+                (mode | field | 4 | sib << 8 | displacement << 16, 2 + length)
+            }
+        }
+    };
+    (bytes, count, extensions)
+}
+
 #[derive(Default)]
 pub struct Assembler {
     pub buffer: Buffer,
@@ -141,31 +174,7 @@ impl Assembler {
     /// has two bytes.
     #[inline]
     fn encode(&mut self, prefix: u8, mut rex: u8, opcode: u16, register: u8, place: Place) {
-        let field = u64::from(register & 7) << 3;
-        let mut extensions = register >> 3 << 2;
-        let (mut bytes, mut count) = match place {
-            Place::Register(other) => {
-                extensions |= other >> 3;
-                (0xC0 | field | u64::from(other & 7), 1)
-            }
-            Place::Memory(Address { base, index, scale, displacement }) => {
-                extensions |= index.0 >> 3 << 1 | base.0 >> 3;
-                let base = base.0 & 7;
-                // Base 5 without a displacement, and base 4 without an index byte, mean other things.
-                let (mode, length) = match displacement {
-                    0 if base != 5 => (0, 0),
-                    -128..=127 => (0x40, 1),
-                    _ => (0x80, 4),
-                };
-                let displacement = u64::from(displacement as u32);
-                if index == RSP && base != 4 {
-                    (mode | field | u64::from(base) | displacement << 8, 1 + length)
-                } else {
-                    let sib = u64::from(scale << 6 | (index.0 & 7) << 3 | base);
-                    (mode | field | 4 | sib << 8 | displacement << 16, 2 + length)
-                }
-            }
-        };
+        let (mut bytes, mut count, extensions) = operand_bytes(register, place);
         if extensions != 0 {
             rex |= REX | extensions;
         }
@@ -429,6 +438,14 @@ impl Assembler {
 
     pub fn movaps(&mut self, to: FloatRegister, from: FloatRegister) {
         self.encode(0, 0, 0x0F28, to.0, from.into());
+    }
+
+    pub fn load_vector(&mut self, to: FloatRegister, from: Address) {
+        self.encode(0, 0, 0x0F10, to.0, from.into());
+    }
+
+    pub fn store_vector(&mut self, to: Address, from: FloatRegister) {
+        self.encode(0, 0, 0x0F11, from.0, to.into());
     }
 
     pub fn xorps(&mut self, left: FloatRegister, right: FloatRegister) {

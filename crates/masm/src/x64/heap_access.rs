@@ -130,7 +130,7 @@ impl MacroAssembler {
         self.asm.jump_indirect(helper(Helper::Resolve));
     }
 
-    fn dirty_card(&mut self, card: Register) {
+    pub(super) fn dirty_card(&mut self, card: Register) {
         let address = Address::new(HEAP, -(CARD_TABLE_DISTANCE as i32)).indexed(card, 0);
         self.asm.store_immediate(S8, address, DIRTY_CARD.into());
     }

@@ -75,6 +75,8 @@ impl MacroAssembler {
             Stub::FindInterfaceMethod => self.interface_stub(),
             Stub::ResolveStore => self.resolve_store_stub(),
             Stub::RecordClass => self.record_class_stub(),
+            Stub::CopyReferences => self.mark_copy_target(),
+            Stub::CopyBytes => self.copy_bytes_stub(),
         }
     }
 

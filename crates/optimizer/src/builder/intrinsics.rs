@@ -14,7 +14,7 @@ use abi::optimized::Reason;
 use classfile::{Kind, descriptor};
 use masm::{Atomic, OnNull, Operation, Relation, Rounding, Test};
 
-type Replaced = Option<Option<Value>>;
+pub type Replaced = Option<Option<Value>>;
 
 /// The address of a mirror's class.
 const MIRRORED: Access = Access {
@@ -74,7 +74,9 @@ impl Builder<'_> {
         let update = |atomic| Op::RawUpdate { atomic, may_be_null };
         let (op, result) = match intrinsic {
             Intrinsic::Get(kind) => (Op::RawLoad { kind, may_be_null }, widened(kind)),
-            Intrinsic::Put { kind, .. } => (Op::RawStore { kind, may_be_null }, Kind::Void),
+            Intrinsic::Put { kind, .. } => {
+                (Op::RawStore { kind, may_be_null, target: self.raw_target(inputs[0]) }, Kind::Void)
+            }
             Intrinsic::CompareAndSet(_) => (update(Atomic::CompareAndSet), Kind::Int),
             Intrinsic::CompareAndExchange(kind) => (update(Atomic::CompareAndExchange), kind),
             Intrinsic::GetAndAdd(kind) => (update(Atomic::Add), kind),
@@ -135,6 +137,9 @@ impl Builder<'_> {
                 let (upper, lower) = (self.mirrored(upper)?, self.mirrored(lower)?);
                 self.int(self.vm.is_subtype(lower, upper).into())
             }
+            (b"java/lang/System", b"arraycopy", _) => return self.copy_array(arguments),
+            (b"java/lang/Object", b"clone", &[array]) => return self.clone_array(array),
+            (b"java/lang/StringLatin1", b"equals", _) => return Some(self.compare_bytes(arguments)),
             // These index a `byte[]` by characters, and their callers have checked the bounds.
             (b"java/lang/StringUTF16", b"getChar", &[array, index]) => {
                 let access =

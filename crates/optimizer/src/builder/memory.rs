@@ -105,7 +105,11 @@ impl Builder<'_> {
     pub fn load_field(&mut self, opcode: Opcode, index: u16) -> Option<Value> {
         let field = self.field(opcode, index)?;
         let object = self.holder(&field)?;
-        if let Some(constant) = self.constant_field(&field, object) {
+        // A box has one field, and a cast has shown that it is of the field's class.
+        if let Some(&number) = self.boxes.get(&object).filter(|&&number| self.graph[number].kind == widened(field.kind))
+        {
+            return Some(number);
+        } else if let Some(constant) = self.constant_field(&field, object) {
             return Some(self.stable(constant, field.kind, field.stability));
         }
         let value = self.load(&[object], self.field_access(&field, object), field.declared);
@@ -171,7 +175,7 @@ impl Builder<'_> {
         self.guard(Condition::new(Relation::Below, index, length), Reason::Check).map(|()| place)
     }
 
-    fn component_of(&self, array: Value) -> Option<ClassId> {
+    pub fn component_of(&self, array: Value) -> Option<ClassId> {
         self.vm.class(self.type_of(array).class?).component
     }
 

@@ -2,6 +2,7 @@
 //!
 //! The builder follows one path at a time. A function that returns `None` has ended the path.
 
+mod arrays;
 mod calls;
 mod control;
 mod facts;
@@ -85,6 +86,8 @@ struct Builder<'v> {
     flows: HashMap<MethodId, Option<Rc<Flow>>>,
     /// The constant arrays whose elements change only from their default, each with how many levels do.
     stable_arrays: HashMap<ObjectId, u8>,
+    /// The results of `valueOf`, each with the number inside it.
+    boxes: HashMap<Value, Value>,
     checkpoints: u32,
 }
 
@@ -106,6 +109,7 @@ pub fn build(vm: &mut dyn Vm, request: Request) -> Result<Graph, Bailout> {
         path,
         flows: HashMap::new(),
         stable_arrays: HashMap::new(),
+        boxes: HashMap::new(),
         checkpoints: 0,
     };
     builder.open_scope(request.method, info, flow);

@@ -7,6 +7,7 @@ mod hoist;
 mod neighbours;
 mod ranges;
 mod simplify;
+mod vectors;
 
 use crate::ir::Graph;
 use crate::order::Order;
@@ -26,6 +27,7 @@ pub fn improve(graph: &mut Graph, hierarchy: &dyn Hierarchy, verifies: bool) -> 
         check(graph, &order, "simplifying");
     }
     for _ in 0..ESCAPE_ROUNDS {
+        dead::remove_phis(graph, &order);
         if !escape::run(graph, &order) {
             break;
         }
@@ -45,6 +47,7 @@ pub fn improve(graph: &mut Graph, hierarchy: &dyn Hierarchy, verifies: bool) -> 
         check(graph, &order, "improving loops");
     }
     dead::run(graph, &order);
+    order.loops.iter().for_each(|inside| _ = vectors::run(graph, &order, inside));
     neighbours::run(graph, &order);
     check(graph, &order, "the last pass");
     order

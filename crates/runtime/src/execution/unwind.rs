@@ -34,7 +34,7 @@ pub(super) fn unwind(thread: &mut Thread) -> Outcome {
 /// Breaks with an index in the exception table.
 fn find_handler<'s>(thread: &mut Thread<'s>, frame: Frame, exception: &mut Local<'s>) -> ControlFlow<usize> {
     let linkage = frame.linkage;
-    let Some(code) = linkage.code().filter(|_| !linkage.info.handlers.is_empty()) else {
+    let Some(code) = (!linkage.info.handlers.is_empty()).then(|| linkage.code()).flatten() else {
         return ControlFlow::Continue(());
     };
     let bci = frame.bci().into();

@@ -1,9 +1,22 @@
 //! Encodes the instructions that only newer processors have.
 
-use super::{Assembler, OPERAND_SIZE_PREFIX, Place, Shift, Size, Size::*, wide_rex};
+use super::{Assembler, OPERAND_SIZE_PREFIX, Place, Shift, Size, Size::*, operand_bytes, wide_rex};
 use crate::x64::registers::{FloatRegister, Register};
 
 const COUNT_PREFIX: u8 = 0xF3;
+const VECTOR_LENGTH: u8 = 4;
+
+/// An instruction with the VEX prefix, which numbers its opcode map and its legacy prefix.
+#[derive(Clone, Copy)]
+pub struct Wide {
+    pub map: u8,
+    pub prefix: u8,
+    pub opcode: u8,
+}
+
+fn width_flag(size: Size) -> u8 {
+    u8::from(size == S64) << 7
+}
 
 impl Assembler {
     pub fn popcnt(&mut self, size: Size, to: Register, from: Place) {
@@ -26,12 +39,12 @@ impl Assembler {
             Shift::Shr => 3,
             Shift::Rol => unreachable!("no such instruction rotates"),
         };
-        self.vex(2, prefix, size == S64, 0xF7, [to.0, count.0, from.0]);
+        self.vex(Wide { map: 2, prefix, opcode: 0xF7 }, width_flag(size), to.0, count.0, from.into());
     }
 
     /// Adds the product of `left` and `right` to `sum`.
     pub fn fused_multiply_add(&mut self, size: Size, sum: FloatRegister, left: FloatRegister, right: FloatRegister) {
-        self.vex(2, 1, size == S64, 0xB9, [sum.0, left.0, right.0]);
+        self.vex(Wide { map: 2, prefix: 1, opcode: 0xB9 }, width_flag(size), sum.0, left.0, right.into());
     }
 
     /// Rounds a `double` in place. The mode is 0 for the nearest, 1 for down and 2 for up.
@@ -43,11 +56,19 @@ impl Assembler {
         self.buffer.put(u64::from_le_bytes([0x0F, 0x3A, 0x0B, 0xC0 | low << 3 | low, mode | QUIETLY, 0, 0, 0]), 5);
     }
 
-    /// An instruction on three registers, with the three-byte prefix.
-    fn vex(&mut self, map: u8, prefix: u8, is_wide: bool, opcode: u8, [register, middle, other]: [u8; 3]) {
-        let first = !(register >> 3 << 7 | other >> 3 << 5) & 0xE0 | map;
-        let second = u8::from(is_wide) << 7 | (!middle & 15) << 3 | prefix;
-        let operands = 0xC0 | (register & 7) << 3 | other & 7;
-        self.buffer.put(u64::from_le_bytes([0xC4, first, second, opcode, operands, 0, 0, 0]), 5);
+    /// An instruction on 256 bits. `middle` is 0 if it has no such operand.
+    pub fn wide(&mut self, instruction: Wide, register: u8, middle: u8, place: Place) {
+        self.vex(instruction, VECTOR_LENGTH, register, middle, place);
+    }
+
+    pub fn vzeroupper(&mut self) {
+        self.buffer.put(0x77F8C5, 3);
+    }
+
+    fn vex(&mut self, Wide { map, prefix, opcode }: Wide, flags: u8, register: u8, middle: u8, place: Place) {
+        let (bytes, count, extensions) = operand_bytes(register, place);
+        let head = [0xC4, !extensions << 5 | map, flags | (!middle & 15) << 3 | prefix, opcode];
+        self.buffer.put(u32::from_le_bytes(head).into(), head.len());
+        self.buffer.put(bytes, count);
     }
 }

@@ -3,8 +3,10 @@
 //! Only `rax`, the scratch register and the scratch floats are free here, so no input is ever in them.
 
 mod arithmetic;
+mod arrays;
 mod memory;
 mod tests_and_choices;
+mod vectors;
 
 use super::assembler::{Address, Alu, Shift, Size::*};
 use super::buffer::Flag;
@@ -22,7 +24,7 @@ const UNRELOCATED: i32 = i32::MIN;
 /// Whether the processor has the instructions that some operations need.
 pub fn has_extensions() -> bool {
     use std::arch::is_x86_feature_detected as has;
-    has!("popcnt") && has!("lzcnt") && has!("bmi1") && has!("bmi2") && has!("sse4.1") && has!("fma")
+    has!("popcnt") && has!("lzcnt") && has!("bmi1") && has!("bmi2") && has!("avx2") && has!("fma")
 }
 
 impl MacroAssembler {
