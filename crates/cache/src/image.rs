@@ -32,6 +32,7 @@ pub struct Header {
     pub replays: Vec<usize>,
     /// How many methods a run will have called if it needs nothing that the journals did not know.
     pub known_methods: usize,
+    pub generation: u32,
     pub sizes: [usize; PARTS.len()],
 }
 

@@ -2,6 +2,7 @@
 
 use crate::folder::{Folder, Sort};
 use crate::key::{BUILD, Configuration, Key, Program};
+use crate::profiles::NamedProfile;
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
 use std::io::Read;
@@ -53,6 +54,9 @@ pub struct Journal {
     /// Whether the program has set a property that decides how jars are read.
     pub changes_jars: bool,
     pub needs: Needs,
+    pub profiles: Vec<NamedProfile>,
+    /// How many times it has been added to.
+    pub generation: u32,
 }
 
 fn extend_unique<T: Copy + Eq + std::hash::Hash>(list: &mut Vec<T>, more: impl Iterator<Item = T>) {

@@ -14,6 +14,7 @@ mod guards;
 mod image;
 mod journal;
 mod key;
+mod profiles;
 mod recorder;
 mod restore;
 mod switches;

@@ -15,6 +15,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 /// A run that has compiled less than this has nothing worth a new image.
 const LEAST_NEW_CODE: usize = 8 << 10;
 
+/// Profiles are samples, so each run finds a few more. They alone lead to only so many rebuilds.
+const LEAST_NEW_PROFILES: usize = 10;
+const PROFILED_GENERATIONS: u32 = 4;
+
 /// The addresses of the classes that the built-in loaders have defined and initialized in this process.
 struct Events {
     defined: Vec<(usize, Origin)>,
@@ -170,8 +174,10 @@ pub fn learn(thread: &mut Thread) {
     let Some(start) = START.get().filter(|_| !HAS_LEARNED.swap(true, Relaxed)) else { return };
     let own_image = start.restored.as_ref().filter(|header| !header.is_general);
     let has_news = own_image.is_none_or(|header| {
-        vm().metadata.size(Area::Code) > header.code_size() + LEAST_NEW_CODE
-            && called_methods().count() > header.known_methods + header.known_methods / 100
+        let (unprofiled, profiled) = runtime::execution::tiers::news();
+        let has_new_code = vm().metadata.size(Area::Code) > header.code_size() + LEAST_NEW_CODE;
+        unprofiled > LEAST_NEW_PROFILES + profiled / 20 && header.generation < PROFILED_GENERATIONS
+            || has_new_code && called_methods().count() > header.known_methods + header.known_methods / 100
     });
     if has_news && let Err(error) = leave_journal(thread, start, own_image.is_none()) {
         trace(&vm().options, format_args!("no journal is left: {error}"));
@@ -201,6 +207,8 @@ fn leave_journal(thread: &mut Thread, start: &Start, is_complete: bool) -> std::
         is_complete,
         has_changed_folder: start.has_changed_folder,
         needs: Survey::of_run(),
+        profiles: crate::profiles::of_run(thread),
+        generation: 0,
         changes_jars: changes_jars(thread).map_err(|_| thread.take_exception()).unwrap_or(true),
     };
     journal.write(folder, key, Sort::Pending)?;

@@ -3,6 +3,7 @@
 use crate::{START, switches};
 use natives::misc::signal;
 use runtime::execution::compile::{self, Linkage};
+use runtime::execution::tiers;
 use runtime::known::{self, class_loader};
 use runtime::{Class, Loader, Local, Method, Raw, Result, Thread, Value, globals, vm};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
@@ -70,6 +71,10 @@ pub fn resume(thread: &mut Thread) -> Result<()> {
         let methods = globals().permanent.target().classes().flat_map(|class| class.methods);
         let announce = |code: &Linkage| compile::announce(code.start(), code.info.code_size as usize, code.method());
         methods.filter_map(Method::linkage).for_each(announce);
+        tiers::saved_code().for_each(|code| code.announce());
+    }
+    if !vm().options.optimizer.is_on || vm().options.optimizer.threshold.is_some() {
+        tiers::ignore_saved_code();
     }
     let properties = renew_properties(thread)?;
     renew_static_properties(thread, properties)?;

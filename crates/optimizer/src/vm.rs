@@ -21,6 +21,8 @@ pub trait Vm: Hierarchy {
     fn class_operand(&mut self, user: MethodId, opcode: Opcode, index: u16) -> Option<ClassId>;
     fn constant_operand(&mut self, user: MethodId, index: u16, kind: Kind) -> Option<Constant>;
     fn call_operand(&mut self, user: MethodId, bci: usize, opcode: Opcode, index: u16) -> Option<Call>;
+    /// What must hold before the operand that was last asked for is used, if its class is not initialized yet.
+    fn take_barrier(&mut self) -> Option<Barrier>;
     /// The class that a reference type in one of a class's descriptors stands for, unless it is an interface.
     fn declared_class(&mut self, user: ClassId, descriptor: &[u8]) -> Option<ClassId>;
 
@@ -65,8 +67,9 @@ pub struct ClassInfo {
     pub is_object: bool,
     /// Whether it is an interface or an array of them. The verifier does not check such types.
     pub is_interface: bool,
+    pub is_initialized: bool,
     pub has_finalizer: bool,
-    /// Whether instances need nothing but memory, now.
+    /// Whether instances need nothing but memory.
     pub is_plain: bool,
 }
 
@@ -182,4 +185,12 @@ pub struct Call {
     pub named: ClassId,
     pub callee: Callee,
     pub appendix: Option<Constant>,
+}
+
+/// A thread may use a class if its id is below the number in the class's mirror. These are the offsets of the two.
+#[derive(Clone, Copy)]
+pub struct Barrier {
+    pub mirror: Object,
+    pub admitted: u32,
+    pub thread_id: u32,
 }

@@ -145,6 +145,7 @@ known_classes! {
         PRIMITIVE: u8 = "primitive",
         COMPONENT: Reference = "componentType",
         DOMAIN: Reference = "protectionDomain",
+        ADMITTED: i64 = "",
         ANCHOR: Reference = "",
     }
     string = "java/lang/String" {

@@ -41,6 +41,7 @@ pub struct Globals {
     pub class_count: AtomicU64,
     /// The class library counts through this word's address.
     pub next_thread_id: AtomicU64,
+    pub(crate) saved_code: Link<crate::execution::tiers::Saved>,
     pub(crate) frozen_strings: Link<&'static [u64]>,
     /// Cells of the objects that the VM needs at any time.
     pub main_thread: Link<AtomicU32>,
@@ -83,6 +84,8 @@ pub trait Observer: Sync {
     fn watches(&self, method: &Method) -> bool;
     /// Called before each call of a watched method.
     fn entering(&self, thread: &Thread, method: &'static Method, arguments: &[Value]);
+    /// Whether a restored VM gives a final field another value.
+    fn is_renewed(&self, field: &crate::Field) -> bool;
     /// Called in place of starting a thread.
     fn starting(&self, started: Raw);
 }

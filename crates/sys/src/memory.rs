@@ -90,6 +90,21 @@ impl Mapping {
         unsafe { map(at, size, access, libc::MAP_PRIVATE | libc::MAP_FIXED, file.as_raw_fd(), offset) }.map(drop)
     }
 
+    /// Makes some pages of this executable view, which a file has overlaid, show `alias` again with the same content.
+    pub fn adopt_pages(&self, alias: &Self, pages: std::ops::Range<usize>) -> Result<()> {
+        let (content, size) = (self.bytes()[pages.clone()].to_vec(), pages.len());
+        let [view, alias] = [self, alias].map(|mapping| (mapping.start + pages.start) as *mut libc::c_void);
+        // SAFETY: the pages keep their content, and the last step swaps them at once, so they can be running meanwhile.
+        let is_done = unsafe {
+            std::ptr::copy_nonoverlapping(content.as_ptr(), alias.cast(), size);
+            // A size of 0 asks for one more view of shared memory.
+            let fresh = libc::mremap(alias, 0, size, libc::MREMAP_MAYMOVE);
+            libc::mprotect(fresh, size, Access::Execute as i32) == 0
+                && libc::mremap(fresh, size, size, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, view) == view
+        };
+        if is_done { Ok(()) } else { Err(Error::last_os_error()) }
+    }
+
     pub fn protect(&self, at: usize, size: usize, access: Access) -> Result<()> {
         assert!(self.contains(at) && self.contains(at + size - 1));
         // SAFETY: the range is ours, and a wrong protection faults rather than corrupts.

@@ -67,7 +67,11 @@ fn learn(folder: &Folder, services: &'static dyn Services, mut journal: Journal)
         journal.changes_jars |= earlier.changes_jars;
         if !journal.is_complete {
             earlier.needs.absorb(&journal.needs, |_| true);
-            journal.needs = earlier.needs;
+            (journal.needs, journal.generation) = (earlier.needs, earlier.generation + 1);
+            // A run's profiles start from the saved ones, so they replace those.
+            let renewed: std::collections::HashSet<_> =
+                journal.profiles.iter().map(|profile| profile.method.clone()).collect();
+            journal.profiles.extend(earlier.profiles.into_iter().filter(|profile| !renewed.contains(&profile.method)));
         }
     }
     let has_general = image::open(folder, general_key).is_some();
@@ -75,6 +79,7 @@ fn learn(folder: &Folder, services: &'static dyn Services, mut journal: Journal)
     let general = general.get_or_insert_with(|| Journal {
         program: Program::default(),
         needs: Needs::default(),
+        profiles: Vec::new(),
         ..journal.clone()
     });
     let known = general.needs.methods.len();
@@ -128,12 +133,20 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
         doorway::enter_unscoped(record, |thread| thread.scope(|thread| prepare(thread, journal, is_general)))
     };
     let (guards, replays) = watch::finish().map_err(Error::other)?;
-    for method in globals().permanent.target().classes().flat_map(|class| class.methods) {
-        // In the general image a method's first call shows, so that a program's journal lists only what it has used.
-        if is_general { method.close_entry() } else { method.open_entry() }
-    }
     let (main, known_methods) = (journal.program.main.clone(), called_methods().count() + missed);
-    image::write(folder, Header { key, is_general, main, guards, replays, known_methods, sizes: Default::default() })
+    image::write(
+        folder,
+        Header {
+            key,
+            is_general,
+            main,
+            guards,
+            replays,
+            known_methods,
+            generation: journal.generation,
+            sizes: Default::default(),
+        },
+    )
 }
 
 /// Brings the VM to the state that is saved, and returns how many of the journal's methods it lacks.
@@ -151,5 +164,10 @@ fn prepare(thread: &mut Thread, journal: &Journal, is_general: bool) -> usize {
     let missed = prepared.unwrap_or_else(|_| boot::abandon_with_exception(thread));
     collection::collect(thread, Collection::IntoFixed);
     strings::freeze_interned();
+    for method in globals().permanent.target().classes().flat_map(|class| class.methods) {
+        // In the general image a method's first call shows, so that a program's journal lists only what it has used.
+        if is_general { method.close_entry() } else { method.open_entry() }
+    }
+    runtime::execution::tiers::optimize_ahead(thread, &crate::profiles::resolve(&journal.profiles));
     missed
 }

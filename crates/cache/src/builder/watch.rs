@@ -213,6 +213,14 @@ impl Observer for Watch {
         });
     }
 
+    fn is_renewed(&self, field: &runtime::Field) -> bool {
+        match field.class().name {
+            b"jdk/internal/util/StaticProperty" | b"jdk/internal/loader/NativeLibraries$LibraryPaths" => true,
+            b"java/util/ImmutableCollections" => matches!(field.name(), b"SALT32L" | b"REVERSE"),
+            _ => false,
+        }
+    }
+
     fn starting(&self, started: Raw) {
         let name = started.reference(known::thread::NAME).map(Raw::to_text).unwrap_or_default();
         if !rules::THREADS.contains(&&*name) {

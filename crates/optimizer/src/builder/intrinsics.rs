@@ -159,7 +159,7 @@ impl Builder<'_> {
             (b"jdk/internal/misc/Unsafe", b"allocateInstance", &[_, mirror]) => {
                 let class = self.mirrored(mirror)?;
                 let info = self.vm.class(class);
-                (info.is_plain && info.component.is_none()).then(|| self.allocate(class, &[]))?
+                (info.is_plain && info.is_initialized && info.component.is_none()).then(|| self.allocate(class, &[]))?
             }
             (b"java/lang/reflect/Array", b"newArray", &[mirror, length]) => {
                 let component = self.mirrored(mirror)?;

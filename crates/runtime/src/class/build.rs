@@ -16,7 +16,7 @@ use heap::{Layout, MIRROR_FIELDS_OFFSET, Shape, Strength};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// A bound on the size of a `java.lang.Class` object. Statics start here, so their offsets need no loaded class.
-pub(super) const STATICS_OFFSET: u32 = 112;
+pub(super) const STATICS_OFFSET: u32 = 120;
 
 pub(crate) struct Blueprint<'a> {
     pub bytes: &'static [u8],

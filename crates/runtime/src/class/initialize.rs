@@ -16,6 +16,8 @@ pub enum State {
     Initialized,
 }
 
+const MAIN_THREAD_ID: usize = 3;
+
 /// Guards every class's state changes. Threads rarely wait, so they share one condition.
 static PROGRESS: (Mutex<()>, parking_lot::Condvar) = (Mutex::new(Rank::Leaf, ()), parking_lot::Condvar::new());
 
@@ -87,6 +89,13 @@ impl Class {
     fn change_state(&self, state: State, detail: usize) {
         self.initialization.store(detail, Ordering::Relaxed);
         self.state.store(state as u8, Ordering::Release);
+        // Optimized code lets in the threads below this id. The main thread has the lowest, so it need not wait for itself.
+        let admitted = match state {
+            State::Initialized => i64::MAX,
+            State::Initializing if detail == MAIN_THREAD_ID => MAIN_THREAD_ID as i64 + 1,
+            _ => 0,
+        };
+        self.mirror().set(known::class::ADMITTED, admitted);
     }
 
     fn run_initializers(&'static self, thread: &mut Thread) -> Result<()> {

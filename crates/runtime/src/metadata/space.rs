@@ -43,6 +43,7 @@ pub struct AddressSpace {
     /// Code lies at a random address, and is written through another.
     code: Mapping,
     code_alias: Mapping,
+    saved_code_size: usize,
     modules_size: OnceLock<usize>,
     pub(crate) limits: Limits,
     /// How many bytes of objects an image has put in the fixed space.
@@ -54,7 +55,7 @@ impl AddressSpace {
         let data = Mapping::anonymous(PREFERRED_ADDRESS, BELOW_HEAP + Heap::span(&limits), Access::Write)?;
         data.protect(data.start() + BELOW_HEAP, NULL_GUARD_SIZE, Access::None)?;
         let (code, code_alias) = Mapping::executable_with_alias(Area::Code.capacity())?;
-        Ok(Self { data, code, code_alias, modules_size: OnceLock::new(), limits, fixed_size: 0 })
+        Ok(Self { data, code, code_alias, saved_code_size: 0, modules_size: OnceLock::new(), limits, fixed_size: 0 })
     }
 
     /// Whether the records of an image would be at the addresses that they link to.
@@ -78,6 +79,14 @@ impl AddressSpace {
     /// Where to write an area's content.
     pub(super) fn writable_start(&self, area: Area) -> usize {
         if area == Area::Code { self.code_alias.start() } else { self.start(area) }
+    }
+
+    /// Moves the pages of an image's code in this range to the memory that can be written. Other threads may run meanwhile.
+    pub(super) fn make_code_writable(&self, range: std::ops::Range<usize>) {
+        let pages = range.start / PAGE * PAGE..range.end.next_multiple_of(PAGE).min(self.saved_code_size.next_multiple_of(PAGE));
+        if !pages.is_empty() {
+            self.code.adopt_pages(&self.code_alias, pages).expect("no memory to replace code");
+        }
     }
 
     pub fn is_code(&self, address: usize) -> bool {
@@ -109,8 +118,10 @@ impl AddressSpace {
             _ => (&self.data, Access::Write),
         };
         let start = self.saved_start(area);
-        if area.is_none() {
-            self.fixed_size = size;
+        match area {
+            Some(Area::Code) => self.saved_code_size = size,
+            Some(_) => {}
+            None => self.fixed_size = size,
         }
         // SAFETY: a VM takes its space by value, so none is using this one yet.
         unsafe { mapping.overlay(start, size.next_multiple_of(PAGE), access, file, offset) }

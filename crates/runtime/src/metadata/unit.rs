@@ -100,6 +100,7 @@ impl Unit {
 
     /// Overwrites code that this unit has installed, while no thread runs it.
     pub(crate) fn fill_code(&self, offset: u32, size: usize, byte: u8) {
+        vm().metadata.space.make_code_writable(offset as usize..offset as usize + size);
         let alias = (vm().metadata.space.writable_start(Area::Code) + offset as usize) as *mut u8;
         // SAFETY: `install_code` has allocated the range.
         unsafe { alias.write_bytes(byte, size) };

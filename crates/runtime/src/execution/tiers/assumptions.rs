@@ -1,6 +1,7 @@
 //! Keeps track of what optimized code takes for granted, and wipes the code when that changes.
 //!
 //! A class counts from the moment at which its initialization starts, because it can have no instance before.
+//! For an image's code, every class in the image counts.
 
 use super::view::{View, class_with_id};
 use super::{Optimized, TIERS};
@@ -52,7 +53,8 @@ impl Assumptions {
     pub fn only_target(&mut self, class: &'static Class, method: &'static Method) -> Option<&'static Method> {
         if !IS_WATCHING.swap(true, SeqCst) {
             let all = vm().metadata.units().into_iter().flat_map(Unit::classes);
-            all.filter(|class| class.state() >= State::Initializing).for_each(|class| self.add_subclass(class));
+            let counts = |class: &&Class| class.state() >= State::Initializing || vm().observer.is_some();
+            all.filter(counts).for_each(|class| self.add_subclass(class));
         }
         let (first, others) = self.subclasses.get(&class.id())?.split_first()?;
         select(first, method).filter(|&target| others.iter().all(|other| select(other, method) == Some(target)))
@@ -148,6 +150,9 @@ fn wipe(thread: &mut Thread, broken: impl Fn(&Assumptions) -> Vec<&'static Optim
 
 /// The class's state says already that it is being initialized.
 pub fn note_initialization(thread: &mut Thread, class: &'static Class) {
+    if !class.is_abstract() && !super::saved::broken_by(class).is_empty() {
+        wipe(thread, |_| super::saved::broken_by(class));
+    }
     if IS_WATCHING.load(SeqCst) && !class.is_abstract() {
         TIERS.lock().assumptions.add_subclass(class);
         wipe(thread, |assumptions| assumptions.broken_by(class));

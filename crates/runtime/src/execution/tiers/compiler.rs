@@ -109,7 +109,7 @@ fn run_next(thread: &mut Thread) -> Option<()> {
     Some(())
 }
 
-fn compile(
+pub(super) fn compile(
     view: &mut View,
     method: &'static Method,
     request: Request,

@@ -1,18 +1,21 @@
 //! Moves methods between the tiers: plain baseline code, profiling code, and optimized code.
 //!
-//! None of this state is ever in an image, because nothing gets warm while one is built.
+//! Nothing gets warm while an image is built. What an image holds of this state is in [`saved`].
 
 mod assumptions;
 mod compiler;
 pub(super) mod deoptimize;
 mod optimized;
 mod policy;
+mod saved;
 mod view;
 mod warm;
 
 pub use assumptions::{note_call_site_change, note_initialization, note_redefinition};
 pub use optimized::Optimized;
 pub(super) use policy::{note_compiled, on_count};
+pub(crate) use saved::Saved;
+pub use saved::{Profile, ignore_saved_code, news, optimize_ahead, profiles, saved_code};
 pub use warm::Warm;
 
 use crate::locks::{Mutex, Rank};

@@ -106,6 +106,10 @@ impl Optimized {
         self.stops.binary_search_by_key(&offset, |stop| stop.offset).ok().map(|index| &self.stops[index])
     }
 
+    pub fn announce(&self) {
+        crate::execution::compile::announce(self.start(), self.size as usize, format_args!("optimized {}", self.method));
+    }
+
     /// Names an address for a crash report.
     pub fn locate(&self, address: usize) -> String {
         format!("optimized {}+{:#x}", self.method, address.wrapping_sub(self.start()))
@@ -121,8 +125,8 @@ impl Optimized {
     }
 
     fn retire_in(&self, tiers: &mut Tiers) {
-        if let Some(progress) = tiers.methods.get_mut(&self.method.id()) {
-            progress.retire_where(|code| code == self);
+        if let Some(linkage) = self.method.linkage() {
+            super::Warm::progress(tiers, linkage).retire_where(|code| code == self);
         }
     }
 

@@ -41,8 +41,10 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(warm: &'static Warm) -> Self {
-        let (codes, spare_cells, refused) = Default::default();
+    pub fn new(warm: &'static Warm, saved: Option<&'static Optimized>) -> Self {
+        let (spare_cells, refused) = Default::default();
+        let codes = saved.iter().map(|&code| (code, code.unit.hold(None))).collect();
+        warm.optimized_size.store(saved.map_or(0, |code| code.size), Relaxed);
         Self { warm, codes, spare_cells, refused, is_queued: false, base: [0; 2], retirements: 0, lingering: 0 }
     }
 
@@ -98,6 +100,7 @@ impl Progress {
         let before = self.spare_cells.len();
         self.spare_cells.extend(self.codes.extract_if(.., |held| is_retired(held.0)).map(|held| held.1));
         if self.spare_cells.len() > before {
+            super::saved::note_news(self.warm.linkage.method());
             self.spare_cells[before..].iter().for_each(|cell| store(cell, None));
             (self.base, self.retirements) = (self.warm.counts(), self.retirements + 1);
             self.choose_entry();

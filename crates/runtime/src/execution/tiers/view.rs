@@ -2,6 +2,7 @@
 
 use super::{TIERS, assumptions};
 use crate::class::{MethodFlags, State};
+use crate::execution::compile::Linkage;
 use crate::execution::intrinsics;
 use crate::known::{self, member_name};
 use crate::linking::{handles, pool, slots};
@@ -46,7 +47,7 @@ impl Hierarchy for Classes {
     fn class(&self, class: ClassId) -> ClassInfo {
         let class = class_with_id(class.0);
         let head = &class.layout.head;
-        let is_instance = class.layout.shape == Shape::Instance && !class.is_abstract() && class.is_initialized();
+        let is_instance = class.layout.shape == Shape::Instance && !class.is_abstract();
         ClassInfo {
             search: match head.check_offset as u8 {
                 _ if class.element().is_final() => Search::Exact,
@@ -58,6 +59,7 @@ impl Hierarchy for Classes {
             kind: class.kind,
             is_object: known::object::CLASS.is(class),
             is_interface: class.element().is_interface(),
+            is_initialized: class.is_initialized(),
             has_finalizer: class.has_finalizer,
             is_plain: class.is_array() || is_instance && !class.has_finalizer,
         }
@@ -71,6 +73,8 @@ pub struct View<'t, 's> {
     /// The methods that the code may have inlined, or replaced by nodes.
     pub methods: Vec<&'static Method>,
     objects: Vec<Local<'s>>,
+    /// The class that must be initialized before the last operand is used.
+    awaited: Option<&'static Class>,
 }
 
 fn has_annotation(class: &Class, annotations: Span, name: &[u8]) -> bool {
@@ -89,7 +93,7 @@ fn callee(method: &Method, kind: CallKind, word: u64) -> Callee {
 
 impl<'t, 's> View<'t, 's> {
     pub fn new(thread: &'t mut Thread<'s>, root: &'static Class) -> Self {
-        let mut view = Self { thread, classes: Vec::new(), methods: Vec::new(), objects: Vec::new() };
+        let mut view = Self { thread, classes: Vec::new(), methods: Vec::new(), objects: Vec::new(), awaited: None };
         view.keep(root);
         view
     }
@@ -104,6 +108,12 @@ impl<'t, 's> View<'t, 's> {
             self.classes.push(class);
         }
         ClassId(class.id())
+    }
+
+    fn link(&mut self, user: &'static Method, key: SlotKey) -> Option<(u64, Option<u64>)> {
+        let (value, stored, awaited) = slots::link_now(user, key)?;
+        self.awaited = awaited;
+        Some((value, stored))
     }
 
     fn keep_method(&mut self, method: &'static Method) -> MethodId {
@@ -133,6 +143,7 @@ impl<'t, 's> View<'t, 's> {
             b"target" if known::call_site::CLASS.is(holder) => Constancy::Watched,
             b"in" | b"out" | b"err" if known::system::CLASS.is(holder) => Constancy::Varies,
             _ if !field.has(access::FINAL) || field.is_static() && !holder.is_initialized() => Constancy::Varies,
+            _ if vm().observer.is_some_and(|observer| observer.is_renewed(field)) => Constancy::Varies,
             _ if TIERS.lock().assumptions.has_loose_finals(holder) => Constancy::Varies,
             _ if is_trusted || field.is_trusted_final() => Constancy::Trusted,
             _ => Constancy::Final,
@@ -170,7 +181,7 @@ impl Vm for View<'_, '_> {
         let is_current = method.replacement().is_none();
         self.methods.extend(is_current.then_some(method));
         let intrinsic = intrinsics::find(method).filter(|_| linker.is_none() && is_current);
-        let warm = method.linkage().and_then(|linkage| linkage.warm.get());
+        let warm = method.linkage().and_then(Linkage::profiled);
         let is_marked = |name: &[u8]| has_annotation(class, method.info().annotations, name);
         MethodInfo {
             class: ClassId(class.id()),
@@ -197,7 +208,7 @@ impl Vm for View<'_, '_> {
     fn body(&mut self, method: MethodId) -> Option<Body> {
         let method = Method::with_id(method);
         let linkage = (method.class().state() >= State::Linked).then(|| method.compile().ok())??;
-        let profile = linkage.warm.get().map(|warm| {
+        let profile = linkage.profiled().map(|warm| {
             let cells = warm.cells.iter().map(|cell| cell.load(Relaxed)).collect();
             // Only a collection takes a class out of a profile, so these include the classes in the copy.
             warm.classes().for_each(|(_, class)| _ = self.keep(class));
@@ -209,7 +220,7 @@ impl Vm for View<'_, '_> {
     fn field_operand(&mut self, user: MethodId, opcode: Opcode, index: u16) -> Option<Field> {
         let user = Method::with_id(user);
         let linked =
-            slots::link_now(user, SlotKey { index, opcode, direct: false }).and(pool::cached(user.class(), index));
+            self.link(user, SlotKey { index, opcode, direct: false }).and(pool::cached(user.class(), index));
         let field = match (linked, opcode) {
             // SAFETY: the entry of a field instruction is a field.
             (Some(entry), _) => unsafe { crate::Field::at(entry) },
@@ -232,14 +243,14 @@ impl Vm for View<'_, '_> {
     }
 
     fn class_operand(&mut self, user: MethodId, opcode: Opcode, index: u16) -> Option<ClassId> {
-        let (address, _) = slots::link_now(Method::with_id(user), SlotKey { index, opcode, direct: false })?;
+        let (address, _) = self.link(Method::with_id(user), SlotKey { index, opcode, direct: false })?;
         // SAFETY: allocations and type checks link to classes.
         unsafe { Class::at(address as usize) }.map(|class| self.keep(class))
     }
 
     fn constant_operand(&mut self, user: MethodId, index: u16, kind: Kind) -> Option<Constant> {
         let (address, _) =
-            slots::link_now(Method::with_id(user), SlotKey { index, opcode: Opcode::Ldc, direct: false })?;
+            self.link(Method::with_id(user), SlotKey { index, opcode: Opcode::Ldc, direct: false })?;
         // SAFETY: a constant links to a cell if it is a reference, and else to a word.
         Some(unsafe {
             if kind == Kind::Reference {
@@ -260,7 +271,7 @@ impl Vm for View<'_, '_> {
             let (named, appendix) = (self.keep(method.class()), Some(self.reference(appendix.load(Relaxed))));
             return Some(Call { method: method.id(), named, callee: Callee::Direct(method.id()), appendix });
         }
-        let (address, word) = slots::link_now(user, SlotKey { index, opcode, direct: false })?;
+        let (address, word) = self.link(user, SlotKey { index, opcode, direct: false })?;
         // SAFETY: a call links to a method, and the entry that it names is a class.
         let (method, named) =
             unsafe { (Method::at(address as usize)?, Class::at(pool::cached(class, member?.class_index)?)?) };
@@ -275,6 +286,12 @@ impl Vm for View<'_, '_> {
             callee: callee(method, kind, word?),
             appendix: None,
         })
+    }
+
+    fn take_barrier(&mut self) -> Option<Barrier> {
+        let class = self.awaited.take().map(|class| self.keep(class))?;
+        let [admitted, thread_id] = [known::class::ADMITTED.offset(), known::thread::ID.offset()].map(|offset| offset as u32);
+        Some(Barrier { mirror: self.mirror(class), admitted, thread_id })
     }
 
     fn declared_class(&mut self, user: ClassId, descriptor: &[u8]) -> Option<ClassId> {

@@ -29,9 +29,24 @@ impl Warm {
     pub(in crate::execution) fn of(linkage: &'static Linkage) -> &'static Self {
         linkage.warm.get().unwrap_or_else(|| {
             let mut tiers = super::TIERS.lock();
-            let create = || super::Progress::new(Self::create(linkage));
-            tiers.methods.entry(linkage.method().id()).or_insert_with(create).warm
+            Self::progress(&mut tiers, linkage).warm
         })
+    }
+
+    pub(super) fn progress<'t>(tiers: &'t mut super::Tiers, linkage: &'static Linkage) -> &'t mut super::Progress {
+        tiers.methods.entry(linkage.method().id()).or_insert_with(|| {
+            let (warm, saved) = (Self::create(linkage), super::saved::find(linkage.method()));
+            match saved {
+                Some(saved) => warm.fill(saved.cells, saved.traps),
+                None => super::saved::note_news(linkage.method()),
+            }
+            super::Progress::new(warm, saved.and_then(|saved| saved.code))
+        })
+    }
+
+    pub(super) fn fill(&self, cells: &[u32], traps: &[(u16, u8)]) {
+        self.cells.iter().zip(cells).for_each(|(cell, &count)| cell.store(count, Relaxed));
+        traps.iter().for_each(|&(bci, reasons)| _ = self.traps.get(usize::from(bci)).map(|noted| noted.store(reasons, Relaxed)));
     }
 
     fn create(linkage: &'static Linkage) -> &'static Self {
