@@ -33,15 +33,21 @@ fn builder_command(folder: &Folder, mode: &str) -> io::Result<Command> {
     Ok(command)
 }
 
-pub(crate) fn start_helper(folder: &Folder) -> io::Result<()> {
-    builder_command(folder, "detached")?.process_group(0).spawn().map(drop)
+/// A process that `goes_on` waits for the helper to leave its family, which takes a moment.
+pub(crate) fn start_helper(folder: &Folder, goes_on: bool) -> io::Result<()> {
+    let mut helper = builder_command(folder, "detached")?.process_group(0).spawn()?;
+    if goes_on { helper.wait().map(drop) } else { Ok(()) }
 }
 
 /// Lets go of whatever the program's caller may be waiting on, and leaves the processors to everybody else.
 fn detach() {
-    // SAFETY: nothing in this process uses an inherited descriptor, and the other calls change only its scheduling.
+    // SAFETY: nothing in this process uses an inherited descriptor, and it has one thread.
     unsafe {
         libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0);
+        if libc::fork() > 0 {
+            libc::_exit(0);
+        }
+        libc::setsid();
         libc::nice(19);
         libc::sched_setscheduler(0, libc::SCHED_IDLE, &libc::sched_param { sched_priority: 0 });
     }

@@ -33,6 +33,9 @@ pub struct Header {
     /// How many methods a run will have called if it needs nothing that the journals did not know.
     pub known_methods: usize,
     pub generation: u32,
+    pub classes: u64,
+    /// The processor features that the optimized code may use.
+    pub features: u32,
     pub sizes: [usize; PARTS.len()],
 }
 

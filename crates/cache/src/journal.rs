@@ -16,6 +16,8 @@ pub enum Origin {
     Boot,
     /// The JDK, through another loader.
     Jdk,
+    /// A jar of `-Xbootclasspath/a`.
+    Appended,
     Jar,
     Folder,
     /// The program has defined it, so nothing may be loaded under its name in advance.

@@ -38,6 +38,8 @@ pub struct Configuration {
     /// The size and date of the JDK's classes, which stay the same when a container's layers are unpacked anew.
     modules: (u64, i64),
     runtime_version: String,
+    /// The jars of `-Xbootclasspath/a`, each with its identity.
+    appended: Vec<(Vec<u8>, Option<Identity>)>,
     /// The names that `LC_CTYPE` and `LC_MESSAGES` resolve to.
     pub locale: [Vec<u8>; 2],
     properties: Vec<(Vec<u8>, Vec<u8>)>,
@@ -63,6 +65,10 @@ impl Configuration {
         };
         let obstacles = [
             (!options.share, "-Xshare:off is set"),
+            (
+                options.boot_append.iter().any(|path| path.is_relative() || path.is_dir()),
+                "the boot class path has a folder or a relative path",
+            ),
             (!options.agents.is_empty(), "agents watch the boot"),
             (options.log.class_load || options.log.class_init, "the boot is being logged"),
             (options.verify == Verify::All, "the JDK's classes are to be verified"),
@@ -87,6 +93,11 @@ impl Configuration {
             home: jdk.home.clone().into_os_string().into_vec(),
             root: jdk.root.clone().into_os_string().into_vec(),
             modules: (modules.size, modules.modified.0),
+            appended: options
+                .boot_append
+                .iter()
+                .map(|path| (path.as_os_str().as_bytes().to_vec(), Identity::of(path)))
+                .collect(),
             runtime_version: jdk.runtime_version.clone(),
             locale: [libc::LC_CTYPE, libc::LC_MESSAGES].map(resolve_locale),
             properties,
@@ -110,6 +121,7 @@ impl Configuration {
     pub fn options(&self) -> VmOptions {
         VmOptions {
             properties: self.properties.clone(),
+            boot_append: self.appended.iter().map(|(path, _)| OsStr::from_bytes(path).into()).collect(),
             enable_preview: self.enable_preview,
             finalization: self.finalization,
             reduce_signals: self.reduce_signals,

@@ -19,7 +19,7 @@ mod recorder;
 mod restore;
 mod switches;
 
-pub use recorder::{defined, forget_boot, initializing, learn};
+pub use recorder::{Moment, defined, describe_use, forget_boot, has_news, initializing, learn};
 pub use restore::{prepare_native, resume};
 
 use folder::Folder;
@@ -37,6 +37,12 @@ struct Start {
     restored: Option<Header>,
     /// Whether the program's image was passed over because a class folder had changed.
     has_changed_folder: bool,
+}
+
+impl Start {
+    fn own_image(&self) -> Option<&Header> {
+        self.restored.as_ref().filter(|header| !header.is_general)
+    }
 }
 
 static START: OnceLock<Start> = OnceLock::new();

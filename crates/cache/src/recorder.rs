@@ -1,6 +1,7 @@
 //! Notes what a run does that an image could have spared it, and hands that to the helper.
 
 use crate::folder::Sort;
+use crate::image::Header;
 use crate::journal::{ClassEntry, Journal, Needs, Origin};
 use crate::{START, Start, builder, commands, switches, trace};
 use classfile::{Constant, Opcode};
@@ -20,6 +21,7 @@ const LEAST_NEW_PROFILES: usize = 10;
 const PROFILED_GENERATIONS: u32 = 4;
 
 /// The addresses of the classes that the built-in loaders have defined and initialized in this process.
+#[derive(Clone)]
 struct Events {
     defined: Vec<(usize, Origin)>,
     /// With whether no code of the program had run yet.
@@ -44,6 +46,7 @@ pub fn defined(class: &'static Class, source: &[u8]) {
                     Origin::Jdk
                 }
             }
+            _ if class.loader.is_boot() && source.starts_with(b"/") => Origin::Appended,
             _ if class.loader.is_privileged || !source.starts_with(b"file:") => Origin::Program,
             [.., b'/'] => Origin::Folder,
             _ => Origin::Jar,
@@ -54,7 +57,7 @@ pub fn defined(class: &'static Class, source: &[u8]) {
 }
 
 pub fn initializing(class: &'static Class) {
-    if !class.loader.is_boot() {
+    if !class.loader.is_boot() || class.module().name.is_none() {
         HAS_PROGRAM_RUN.store(true, Relaxed);
     }
     if is_cacheable(class) && globals().has_booted.load(Relaxed) {
@@ -88,12 +91,11 @@ impl Survey {
         *self.numbers.entry(class.address()).or_insert_with(|| {
             let number = self.needs.classes.len() as u32;
             // A class-path class in an image is among those already learned, which keep their origin.
-            let restored = if class.loader.is_boot() {
-                Origin::Boot
-            } else if class.module().name.is_some() {
-                Origin::Jdk
-            } else {
-                Origin::Jar
+            let restored = match (class.loader.is_boot(), class.module().name.is_some()) {
+                (true, true) => Origin::Boot,
+                (true, false) => Origin::Appended,
+                (false, true) => Origin::Jdk,
+                (false, false) => Origin::Jar,
             };
             self.needs.classes.push(ClassEntry {
                 name: class.name.to_vec(),
@@ -141,7 +143,7 @@ impl Survey {
 
     fn of_run() -> Needs {
         let (mut survey, mut methods) = (Self::default(), called_methods().collect::<Vec<_>>());
-        let events = std::mem::replace(&mut *EVENTS.lock(), Events { defined: Vec::new(), initialized: Vec::new() });
+        let events = EVENTS.lock().clone();
         // SAFETY: the built-in loaders' classes are never unloaded.
         let class = |address: usize| unsafe { &*(address as *const Class) };
         events.defined.iter().for_each(|&(address, origin)| _ = survey.number(class(address), Some(origin)));
@@ -168,23 +170,56 @@ fn changes_jars(thread: &mut Thread) -> Result<bool> {
     Ok(false)
 }
 
-/// Leaves a journal if this run has needed more than its image knew.
-pub fn learn(thread: &mut Thread) {
-    static HAS_LEARNED: AtomicBool = AtomicBool::new(false);
-    let Some(start) = START.get().filter(|_| !HAS_LEARNED.swap(true, Relaxed)) else { return };
-    let own_image = start.restored.as_ref().filter(|header| !header.is_general);
-    let has_news = own_image.is_none_or(|header| {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Moment {
+    Running,
+    Exit,
+}
+
+/// Says, for people, how well the cache has served this run.
+pub fn describe_use() -> String {
+    let Some(start) = START.get() else {
+        return "The cache was not used; -XX:+ProntoTraceCache says why.
+"
+        .into();
+    };
+    let (all, learnable) = (globals().class_count.load(Relaxed), EVENTS.lock().defined.len() as u64);
+    let (image, saved) = match &start.restored {
+        Some(header) => (if header.is_general { "the general image" } else { "the program's image" }, header.classes),
+        None => ("no image, because none has been built yet", 0),
+    };
+    let others = all.saturating_sub(saved + learnable);
+    format!(
+        "Started from {image}: {saved} of {all} classes ({}%) came from it.
+{learnable:9} were not in it yet, or have changed
+\
+         {others:9} were generated, or belong to other class loaders
+",
+        100 * saved / all.max(1)
+    )
+}
+
+/// Whether this run has needed more than its image knew.
+pub fn has_news() -> bool {
+    let is_outgrown = |header: &Header| {
         let (unprofiled, profiled) = runtime::execution::tiers::news();
         let has_new_code = vm().metadata.size(Area::Code) > header.code_size() + LEAST_NEW_CODE;
         unprofiled > LEAST_NEW_PROFILES + profiled / 20 && header.generation < PROFILED_GENERATIONS
             || has_new_code && called_methods().count() > header.known_methods + header.known_methods / 100
-    });
-    if has_news && let Err(error) = leave_journal(thread, start, own_image.is_none()) {
+    };
+    START.get().is_some_and(|start| start.own_image().is_none_or(is_outgrown))
+}
+
+/// Leaves a journal if there is something new to learn.
+pub fn learn(thread: &mut Thread, moment: Moment) {
+    if let Some(start) = START.get().filter(|_| has_news())
+        && let Err(error) = leave_journal(thread, start, start.own_image().is_none(), moment)
+    {
         trace(&vm().options, format_args!("no journal is left: {error}"));
     }
 }
 
-fn leave_journal(thread: &mut Thread, start: &Start, is_complete: bool) -> std::io::Result<()> {
+fn leave_journal(thread: &mut Thread, start: &Start, is_complete: bool, moment: Moment) -> std::io::Result<()> {
     let (folder, is_filling) = (&start.folder, commands::is_filling());
     folder.create(is_filling)?;
     let origins: Vec<_> = EVENTS.lock().defined.iter().map(|&(_, origin)| origin).collect();
@@ -213,5 +248,5 @@ fn leave_journal(thread: &mut Thread, start: &Start, is_complete: bool) -> std::
     };
     journal.write(folder, key, Sort::Pending)?;
     trace(&vm().options, format_args!("left a journal for {key}"));
-    if is_filling { Ok(()) } else { commands::start_helper(folder) }
+    if is_filling { Ok(()) } else { commands::start_helper(folder, moment == Moment::Running) }
 }

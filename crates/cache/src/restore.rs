@@ -73,7 +73,11 @@ pub fn resume(thread: &mut Thread) -> Result<()> {
         methods.filter_map(Method::linkage).for_each(announce);
         tiers::saved_code().for_each(|code| code.announce());
     }
-    if !vm().options.optimizer.is_on || vm().options.optimizer.threshold.is_some() {
+    let lacks_features = START
+        .get()
+        .and_then(|start| start.restored.as_ref())
+        .is_some_and(|header| header.features & !masm::features() != 0);
+    if lacks_features || !vm().options.optimizer.is_on || vm().options.optimizer.threshold.is_some() {
         tiers::ignore_saved_code();
     }
     let properties = renew_properties(thread)?;

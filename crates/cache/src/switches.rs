@@ -48,6 +48,7 @@ const EARLY: &[&str] = &[
     "java.properties.date",
     "java.protocol.handler.pkgs",
     "java.version",
+    "jdk.boot.class.path.append",
     "jdk.console",
     "jdk.debug",
     "jdk.includeInExceptions",
@@ -91,7 +92,6 @@ const EARLY: &[&str] = &[
 pub const NEED_COLD_BOOT: &[&str] = &[
     "java.security.manager",
     "java.system.class.loader",
-    "jdk.boot.class.path.append",
     "jdk.module.patch.0",
     "jdk.module.path",
     "jdk.module.showModuleResolution",

@@ -12,6 +12,6 @@ pub use operands::*;
 pub use operations::*;
 #[cfg(target_arch = "x86_64")]
 pub use x64::{
-    FloatRegister, Label, MacroAssembler, Register, VaList, foreign, forwarder, has_extensions, linker, shared_code,
-    trap,
+    FloatRegister, Label, MacroAssembler, Register, VaList, features, foreign, forwarder, has_extensions, linker,
+    shared_code, trap,
 };

@@ -100,6 +100,8 @@ pub struct VmOptions {
     pub verify_heap: bool,
     pub perf_map: bool,
     pub trace_cache: bool,
+    /// The file for the timeline of `--trace-startup`.
+    pub startup_trace: Option<PathBuf>,
     pub optimizer: Optimizer,
 }
 
@@ -145,6 +147,7 @@ impl Default for VmOptions {
             verify_heap: false,
             perf_map: false,
             trace_cache: false,
+            startup_trace: None,
             optimizer: Optimizer::default(),
         }
     }

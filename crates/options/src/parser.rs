@@ -124,6 +124,7 @@ impl Parser {
         match option {
             "-verbose" | "-verbose:class" => options.log.class_load = true,
             "-verbose:gc" => options.log.gc = true,
+            _ if let Some(path) = option.strip_prefix("--trace-startup=") => options.startup_trace = Some(path.into()),
             "--enable-preview" => options.enable_preview = true,
             "-Xrs" => options.reduce_signals = true,
             "-Xshare:off" => options.share = false,

@@ -13,6 +13,7 @@ pub mod locks;
 pub mod metadata;
 pub mod objects;
 pub mod thread;
+pub mod timeline;
 mod vm;
 
 pub use class::{Class, Field, Method};

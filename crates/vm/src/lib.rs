@@ -2,6 +2,7 @@
 
 mod services;
 mod start;
+mod startup_trace;
 
 pub use natives::JVM_FindClassFromBootLoader;
 pub use runtime::thread::STACK_RESERVE;

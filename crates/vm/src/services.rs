@@ -30,6 +30,13 @@ pub unsafe fn accept_hook(option: &CStr, function: *mut c_void) -> bool {
     true
 }
 
+/// An agent expects to see the program's classes being loaded, so its runs teach the cache nothing.
+pub fn learn(thread: &mut Thread, moment: cache::Moment) {
+    if !tooling::jvmti::events::has_watched_classes() {
+        thread.scope(|thread| cache::learn(thread, moment));
+    }
+}
+
 pub struct Services;
 
 impl runtime::Services for Services {
@@ -72,9 +79,8 @@ impl runtime::Services for Services {
     fn before_exit(&self, thread: &mut Thread) {
         thread.scope(tooling::agents::end);
         tooling::remove_files();
-        if !tooling::jvmti::events::has_watched_classes() {
-            thread.scope(cache::learn);
-        }
+        crate::startup_trace::finish();
+        learn(thread, cache::Moment::Exit);
     }
 
     fn print(&self, text: &str) {

@@ -32,6 +32,8 @@ fn settings(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<Settings> {
 /// Returns the record of the calling thread, which has become the main one.
 pub fn start(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<&'static ThreadRecord> {
     let settings = settings(texts, ignore_unrecognized)?;
+    crate::startup_trace::begin(&settings.options);
+    let _span = runtime::timeline::span(runtime::timeline::Activity::Booting, "JNI_CreateJavaVM");
     let created = cache::reserve(&settings).and_then(|(space, is_restored)| {
         Vm::create(settings, space)?;
         Ok((lifecycle::attach(false)?, is_restored))
@@ -66,5 +68,25 @@ fn resume(thread: &mut Thread) -> Result<()> {
 }
 
 fn watch_for_quit() {
-    signal::watch_for_quit(Tools { take_quit: tooling::attach::take_request, on_lasting: tooling::listing::publish });
+    signal::watch_for_quit(Tools { take_quit: tooling::attach::take_request, on_lasting });
+}
+
+fn on_lasting() {
+    /// A server has started by then, and may never get to exit.
+    const LEARNING_DELAY: std::time::Duration = std::time::Duration::from_secs(15);
+    const LEARNER_STACK: usize = 1 << 20;
+    tooling::listing::publish();
+    let learn = || {
+        std::thread::sleep(LEARNING_DELAY);
+        if cache::has_news()
+            && let Some(record) = jni::invocation::attach_service("Pronto cache")
+        {
+            // SAFETY: the record is this thread's, which has no Java frames.
+            unsafe {
+                doorway::enter_unscoped(record, |thread| crate::services::learn(thread, cache::Moment::Running));
+                lifecycle::detach(record);
+            }
+        }
+    };
+    _ = sys::thread::spawn(LEARNER_STACK, Box::new(learn));
 }

@@ -144,6 +144,8 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
             replays,
             known_methods,
             generation: journal.generation,
+            classes: globals().class_count.load(std::sync::atomic::Ordering::Relaxed),
+            features: masm::features(),
             sizes: Default::default(),
         },
     )

@@ -28,7 +28,7 @@ impl Loaders {
     }
 
     fn asked_for(&self, class: &ClassEntry) -> &'static Loader {
-        if class.origin == Origin::Boot { Loader::boot() } else { self.application }
+        if matches!(class.origin, Origin::Boot | Origin::Appended) { Loader::boot() } else { self.application }
     }
 
     /// What `loader` would answer without loading anything.
@@ -91,7 +91,7 @@ pub fn run(thread: &mut Thread, journal: &Journal, is_general: bool) -> Result<u
     watch::enter(Phase::Loading);
     let is_wanted = |entry: &&ClassEntry| match entry.origin {
         Origin::Folder => !journal.has_changed_folder,
-        origin => matches!(origin, Origin::Jdk | Origin::Jar),
+        origin => matches!(origin, Origin::Jdk | Origin::Appended | Origin::Jar),
     };
     let mut wanted: Vec<_> = needs.classes.iter().filter(is_wanted).collect();
     let has_path = std::cell::Cell::new(false);
@@ -104,7 +104,7 @@ pub fn run(thread: &mut Thread, journal: &Journal, is_general: bool) -> Result<u
     }
     if !has_path.get() {
         restore::set_class_path(thread, None)?;
-        wanted.retain(|entry| entry.origin == Origin::Jdk);
+        wanted.retain(|entry| matches!(entry.origin, Origin::Jdk | Origin::Appended));
     }
     attempt(thread, &wanted, |thread, entry| {
         load(thread, entry).and_then(|class| if entry.is_linked { class.link(thread) } else { Ok(()) })

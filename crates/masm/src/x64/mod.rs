@@ -27,7 +27,7 @@ mod variadic;
 
 pub use buffer::Label;
 pub use calls::{forwarder, linker};
-pub use optimized::has_extensions;
+pub use optimized::{features, has_extensions};
 pub use registers::{FloatRegister, Register};
 pub use shared::shared_code;
 pub use variadic::VaList;

@@ -78,12 +78,26 @@ impl Builder<'_> {
     /// Leaves it to baseline code to initialize a class. That happens once, so the code is kept.
     pub fn pass_barrier(&mut self, crate::vm::Barrier { mirror, admitted, thread_id }: crate::vm::Barrier) {
         // A stale limit is never too high. No field and no element has these aliases.
-        let access = |offset: u32| Access { offset, alias: 1 << 30 | offset, kind: Kind::Long, mutability: Mutability::Immutable };
+        let access = |offset: u32| Access {
+            offset,
+            alias: 1 << 30 | offset,
+            kind: Kind::Long,
+            mutability: Mutability::Immutable,
+        };
         let mirror = self.constant(Constant::Object(mirror), Kind::Reference);
-        if !self.path.memory.iter().any(|known| known.place[0] == mirror && known.access.alias == access(admitted).alias) {
-            let (limit, thread) = (self.load(&[mirror], access(admitted), None), self.add(Op::Thread { is_carrier: true }, Kind::Reference, &[]));
+        if !self
+            .path
+            .memory
+            .iter()
+            .any(|known| known.place[0] == mirror && known.access.alias == access(admitted).alias)
+        {
+            let (limit, thread) = (
+                self.load(&[mirror], access(admitted), None),
+                self.add(Op::Thread { is_carrier: true }, Kind::Reference, &[]),
+            );
             let id = self.add(Op::Load(access(thread_id)), Kind::Long, &[thread]);
-            let guard = self.add_leaving(Op::Guard(masm::Test::Compare(Relation::Less), true), Kind::Void, &[id, limit], None);
+            let guard =
+                self.add_leaving(Op::Guard(masm::Test::Compare(Relation::Less), true), Kind::Void, &[id, limit], None);
             // This keeps it where it is.
             if let Some(exit) = self.graph[guard].exit {
                 self.graph[exit].has_failed = true;

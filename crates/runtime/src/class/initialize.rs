@@ -2,6 +2,7 @@
 
 use super::{Class, Signature, verify};
 use crate::locks::{Mutex, Rank};
+use crate::timeline::{self, Activity};
 use crate::{Local, OrThrow, Result, Thread, errors, known, vm};
 use classfile::Constant;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -39,6 +40,7 @@ impl Class {
             thread.check_stack()?;
             self.parent.iter().chain(self.relations.interfaces).try_for_each(|supertype| supertype.link(thread))?;
             if !self.is_trusted {
+                let _span = timeline::span(Activity::Verifying, self);
                 thread.scope(|thread| verify::verify(thread, self))?;
                 if !self.is_interface() {
                     crate::loading::constraints::impose_for_interfaces(self).or_throw(thread)?;
@@ -115,6 +117,7 @@ impl Class {
         if vm().options.log.class_init {
             vm().log("class,init", format_args!("Initializing '{}'", crate::text(self.name)));
         }
+        let _span = self.initializer().map(|_| timeline::span(Activity::Initializing, self));
         self.initializer().map_or(Ok(()), |initializer| thread.call(initializer, &[]).map(drop))
     }
 

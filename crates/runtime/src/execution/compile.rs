@@ -189,6 +189,7 @@ impl Method {
     }
 
     fn compile_anew(&'static self) -> Result<&'static Linkage, Failure> {
+        let _span = crate::timeline::span(crate::timeline::Activity::Compiling, self);
         let class = self.class();
         let mut body = class.attribute(self.info().code);
         // Newer class files cannot have subroutines.

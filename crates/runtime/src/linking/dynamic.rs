@@ -115,6 +115,7 @@ pub(super) fn call_site<'s>(
     index: u16,
     holder: Option<&'static Class>,
 ) -> Result<(&'static Method, Option<Local<'s>>)> {
+    let _span = crate::timeline::span(crate::timeline::Activity::Linking, user);
     let (name, descriptor, mut arguments) = match holder {
         None => (
             "linkCallSite",

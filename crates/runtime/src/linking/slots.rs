@@ -90,7 +90,9 @@ pub fn fill_from_pool(linkage: &'static Linkage, slot: usize) {
 /// An instruction's value and what its slot would hold, if it has nothing left to resolve, check or initialize.
 pub(crate) fn link_now(user: &'static Method, key: SlotKey) -> Option<(u64, Option<u64>, Option<&'static Class>)> {
     let entry = if key.opcode == Opcode::Newarray { 0 } else { pool::cached(user.class(), key.index)? };
-    link(user, key, entry).ok().map(|linked| (linked.value, linked.stored, linked.needs.filter(|_| !linked.is_settled(user))))
+    link(user, key, entry)
+        .ok()
+        .map(|linked| (linked.value, linked.stored, linked.needs.filter(|_| !linked.is_settled(user))))
 }
 
 /// The method and the appendix's cell, once a call with an appendix has been linked.

@@ -15,20 +15,12 @@ use std::sync::atomic::Ordering::Relaxed;
 const BASE: &[u8] = b"java.base";
 
 /// Each source is opened when first needed, which for a short program may be never.
+#[derive(Default)]
 pub struct BootClasses {
     image: OnceLock<Image>,
     patches: OnceLock<Vec<(&'static [u8], Entry)>>,
     /// The entries from the options, and then those that agents have added.
     appended: OnceLock<Mutex<Vec<(&'static Path, Entry)>>>,
-    /// For each package from an appended entry, that entry.
-    appended_packages: Mutex<Vec<(Vec<u8>, &'static Path)>>,
-}
-
-impl Default for BootClasses {
-    fn default() -> Self {
-        let appended_packages = Mutex::new(Rank::Leaf, Vec::new());
-        Self { image: OnceLock::new(), patches: OnceLock::new(), appended: OnceLock::new(), appended_packages }
-    }
 }
 
 impl BootClasses {
@@ -76,18 +68,16 @@ impl BootClasses {
         Entry::open(path).map(|entry| self.appended().lock().push((Box::leak(path.into()), entry))).is_some()
     }
 
-    fn find_appended(&self, name: &[u8], path: &[u8]) -> Option<(&'static Path, Vec<u8>)> {
-        let (source, bytes) =
-            self.appended().lock().iter().find_map(|(source, entry)| Some((*source, entry.read(path)?)))?;
-        if self.source_of_package(package_name(name)).is_none() {
-            self.appended_packages.lock().push((package_name(name).to_vec(), source));
-        }
-        Some((source, bytes))
+    fn find_appended(&self, path: &[u8]) -> Option<(&'static Path, Vec<u8>)> {
+        self.appended().lock().iter().find_map(|(source, entry)| Some((*source, entry.read(path)?)))
     }
 
     /// The appended entry that a package's first class came from.
     pub fn source_of_package(&self, package: &[u8]) -> Option<&'static Path> {
-        self.appended_packages.lock().iter().find(|(name, _)| name == package).map(|(_, source)| *source)
+        let classes =
+            globals().permanent.target().classes().filter(|class| class.loader.is_boot() && !class.is_array());
+        let first = classes.filter(|class| package_name(class.name) == package).last()?;
+        self.find_appended(&[first.name, b".class"].concat()).map(|(source, _)| source)
     }
 }
 
@@ -100,9 +90,9 @@ pub(super) fn load(thread: &mut Thread, name: &[u8]) -> Result<Option<&'static C
     };
     let found = match module {
         Some(module) => sources.find_in_module(module, &path).map(|bytes| ([b"jrt:/", module].concat(), bytes)),
-        None => sources
-            .find_appended(name, &path)
-            .map(|(source, bytes)| (source.as_os_str().as_bytes().to_vec(), bytes.into())),
+        None => {
+            sources.find_appended(&path).map(|(source, bytes)| (source.as_os_str().as_bytes().to_vec(), bytes.into()))
+        }
     };
     let Some((source, bytes)) = found else { return Ok(None) };
     let bytes = match &bytes {

@@ -122,6 +122,10 @@ impl Loader {
         if let Some(class) = self.classes.find(name) {
             return Ok(class);
         }
+        let _span = crate::timeline::span(
+            crate::timeline::Activity::Loading,
+            std::fmt::from_fn(|out| out.write_str(&dotted(name))),
+        );
         thread.scope(|thread| {
             let cause = match self.try_load(thread, name) {
                 Ok(Some(class)) => return Ok(class),

@@ -83,7 +83,8 @@ impl AddressSpace {
 
     /// Moves the pages of an image's code in this range to the memory that can be written. Other threads may run meanwhile.
     pub(super) fn make_code_writable(&self, range: std::ops::Range<usize>) {
-        let pages = range.start / PAGE * PAGE..range.end.next_multiple_of(PAGE).min(self.saved_code_size.next_multiple_of(PAGE));
+        let pages = range.start / PAGE * PAGE
+            ..range.end.next_multiple_of(PAGE).min(self.saved_code_size.next_multiple_of(PAGE));
         if !pages.is_empty() {
             self.code.adopt_pages(&self.code_alias, pages).expect("no memory to replace code");
         }

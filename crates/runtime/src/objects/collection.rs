@@ -99,6 +99,7 @@ pub(super) fn collect_then<R>(
     {
         return Some(result);
     }
+    let _span = crate::timeline::span(crate::timeline::Activity::Collecting, format_args!("{kind:?}"));
     let world = safepoint::stop_world(thread, threads);
     let heap = &vm().heap;
     let (started, before, usage) = (Instant::now(), heap.used(), super::statistics::usage());

@@ -21,6 +21,12 @@ use abi::{FRAME_LINKAGE, Helper, Site, VTABLE_OFFSET, WORD};
 /// Fills four bytes that a relocation replaces.
 const UNRELOCATED: i32 = i32::MIN;
 
+/// A bit for each of the processor's features that optimized code may use.
+pub fn features() -> u32 {
+    use std::arch::is_x86_feature_detected as has;
+    [has_extensions(), has!("avx2"), has!("avx512f")].into_iter().fold(0, |bits, has| bits << 1 | u32::from(has))
+}
+
 /// Whether the processor has the instructions that some operations need.
 pub fn has_extensions() -> bool {
     use std::arch::is_x86_feature_detected as has;

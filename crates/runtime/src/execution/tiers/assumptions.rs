@@ -162,6 +162,8 @@ pub fn note_initialization(thread: &mut Thread, class: &'static Class) {
 /// The world is stopped.
 pub fn note_redefinition(class: &Class) {
     let tiers = &mut *TIERS.lock();
+    // Saved code keeps no list of what it has inlined.
+    super::saved::saved_code().filter(|_| super::saved::has_class(class)).for_each(|code| code.wipe(tiers));
     let holders = tiers.assumptions.holders.iter().filter(|(_, classes)| classes.binary_search(&class.id()).is_ok());
     holders.map(|holder| holder.0).collect::<Vec<_>>().into_iter().for_each(|code| code.wipe(tiers));
 }

@@ -107,7 +107,11 @@ impl Optimized {
     }
 
     pub fn announce(&self) {
-        crate::execution::compile::announce(self.start(), self.size as usize, format_args!("optimized {}", self.method));
+        crate::execution::compile::announce(
+            self.start(),
+            self.size as usize,
+            format_args!("optimized {}", self.method),
+        );
     }
 
     /// Names an address for a crash report.

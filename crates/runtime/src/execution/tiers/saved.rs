@@ -64,14 +64,20 @@ pub(super) fn find(method: &Method) -> Option<&'static SavedMethod> {
     methods.binary_search_by_key(&method.address(), |saved| saved.method.address()).ok().map(|index| &methods[index])
 }
 
+pub(super) fn has_class(class: &Class) -> bool {
+    globals().saved_code.get().is_some_and(|saved| class.id() < saved.class_end)
+}
+
 /// The saved code that a class which the image did not have makes wrong.
 pub(super) fn broken_by(class: &'static Class) -> Vec<&'static Optimized> {
-    let Some(saved) = globals().saved_code.get().filter(|saved| class.id() >= saved.class_end) else { return Vec::new() };
+    let Some(saved) = globals().saved_code.get().filter(|_| !has_class(class)) else { return Vec::new() };
     let of_parent = |parent: &'static Class| {
         let rest = &saved.dependents[saved.dependents.partition_point(|dependent| dependent.class < parent.id())..];
         rest.iter().take_while(move |dependent| dependent.class == parent.id())
     };
-    let is_broken = |dependent: &&Dependent| !dependent.code.is_wiped() && select(class, dependent.method) != Some(dependent.target);
+    let is_broken = |dependent: &&Dependent| {
+        !dependent.code.is_wiped() && select(class, dependent.method) != Some(dependent.target)
+    };
     class.lineage().flat_map(of_parent).filter(is_broken).map(|dependent| dependent.code).collect()
 }
 
@@ -93,8 +99,15 @@ pub fn saved_code() -> impl Iterator<Item = &'static Optimized> {
 pub fn profiles(_: &Thread) -> Vec<Profile> {
     let describe = |warm: &Warm| {
         let cells: Vec<_> = warm.cells.iter().map(|cell| cell.load(Relaxed)).collect();
-        let classes = warm.layout.class_cells().map(|cell| (cells[cell] != 0).then(|| super::view::class_with_id(cells[cell]))).collect();
-        let traps = (0..).zip(&warm.traps).map(|(bci, reasons)| (bci, reasons.load(Relaxed))).filter(|&(_, reasons)| reasons != 0);
+        let classes = warm
+            .layout
+            .class_cells()
+            .map(|cell| (cells[cell] != 0).then(|| super::view::class_with_id(cells[cell])))
+            .collect();
+        let traps = (0..)
+            .zip(&warm.traps)
+            .map(|(bci, reasons)| (bci, reasons.load(Relaxed)))
+            .filter(|&(_, reasons)| reasons != 0);
         Profile { method: warm.linkage.method(), cells, classes, traps: traps.collect() }
     };
     TIERS.lock().methods.values().map(|progress| describe(progress.warm)).collect()
@@ -104,7 +117,8 @@ pub fn profiles(_: &Thread) -> Vec<Profile> {
 fn adopt(profile: &Profile) -> Option<&'static Warm> {
     let linkage = (profile.method.class().state() != State::Loaded).then(|| profile.method.linkage())??;
     let layout = abi::ProfileLayout::of(linkage.code()?.bytecode);
-    let warm = (layout.size == profile.cells.len() && layout.class_cells().count() == profile.classes.len()).then(|| Warm::of(linkage))?;
+    let warm = (layout.size == profile.cells.len() && layout.class_cells().count() == profile.classes.len())
+        .then(|| Warm::of(linkage))?;
     warm.fill(&profile.cells, &profile.traps);
     for (row, (cell, class)) in layout.class_cells().zip(&profile.classes).enumerate() {
         warm.cells[cell].store(class.map_or(0, Class::id), Relaxed);
@@ -125,10 +139,16 @@ fn would_leave_again(compiled: &OptimizedMethod) -> bool {
 
 fn compile(thread: &mut Thread, warm: &'static Warm, dependents: &mut Vec<Dependent>) -> Option<&'static Optimized> {
     let method = warm.linkage.method();
-    let (mut view, request) = (View::new(thread, method.class()), Request { method: method.id(), entry: None, speculates: true, exit_interval: None });
-    let (compiled, assumptions) = compiler::compile(&mut view, method, request).ok().filter(|(compiled, _)| !would_leave_again(compiled))?;
+    let (mut view, request) = (
+        View::new(thread, method.class()),
+        Request { method: method.id(), entry: None, speculates: true, exit_interval: None },
+    );
+    let (compiled, assumptions) =
+        compiler::compile(&mut view, method, request).ok().filter(|(compiled, _)| !would_leave_again(compiled))?;
     let targets = assumptions.iter().map(|assumption| match *assumption {
-        Assumption::OneTarget { class, method, target } => Some((class.0, Method::with_id(method), Method::with_id(target))),
+        Assumption::OneTarget { class, method, target } => {
+            Some((class.0, Method::with_id(method), Method::with_id(target)))
+        }
         Assumption::CallSite { .. } => None,
     });
     let targets: Vec<_> = targets.collect::<Option<_>>()?;
@@ -140,12 +160,14 @@ fn compile(thread: &mut Thread, warm: &'static Warm, dependents: &mut Vec<Depend
 
 /// Compiles for an image whose classes and objects are all in their final place, and whose entries are open.
 pub fn optimize_ahead(thread: &mut Thread, profiles: &[Profile]) {
-    let (permanent, heat) = (globals().permanent.target(), |warm: &Warm| TIERS.lock().methods[&warm.linkage.method().id()].heat().1);
+    let (permanent, heat) =
+        (globals().permanent.target(), |warm: &Warm| TIERS.lock().methods[&warm.linkage.method().id()].heat().1);
     let mut warm: Vec<_> = profiles.iter().filter_map(|profile| Some((adopt(profile)?, &profile.traps))).collect();
     warm.sort_by_cached_key(|(warm, _)| std::cmp::Reverse(heat(warm)));
     let (mut methods, mut dependents) = (Vec::new(), Vec::new());
     for &(warm, traps) in &warm {
-        let code = (heat(warm) >= LEAST_HEAT).then(|| thread.scope(|thread| compile(thread, warm, &mut dependents))).flatten();
+        let code =
+            (heat(warm) >= LEAST_HEAT).then(|| thread.scope(|thread| compile(thread, warm, &mut dependents))).flatten();
         // SAFETY: the cells are in the image, and nothing writes them any more.
         let cells = unsafe { std::slice::from_raw_parts(warm.cells.as_ptr().cast(), warm.cells.len()) };
         methods.push(SavedMethod { method: warm.linkage.method(), cells, traps: permanent.copy(traps), code });
@@ -154,7 +176,10 @@ pub fn optimize_ahead(thread: &mut Thread, profiles: &[Profile]) {
     methods.iter().for_each(|saved| _ = saved.code.inspect(|code| saved.method.head.entry.store(code.offset, Release)));
     methods.sort_by_key(|saved| saved.method.address());
     dependents.sort_by_key(|dependent| dependent.class);
-    let (methods, dependents) = (permanent.store_all(Area::Constant, methods.into_iter()), permanent.store_all(Area::Constant, dependents.into_iter()));
+    let (methods, dependents) = (
+        permanent.store_all(Area::Constant, methods.into_iter()),
+        permanent.store_all(Area::Constant, dependents.into_iter()),
+    );
     let saved = Saved { methods, dependents, class_end: vm().metadata.size(Area::Class) as u32 };
     globals().saved_code.set(Some(permanent.store(Area::Constant, saved)));
 }

@@ -219,8 +219,7 @@ impl Vm for View<'_, '_> {
 
     fn field_operand(&mut self, user: MethodId, opcode: Opcode, index: u16) -> Option<Field> {
         let user = Method::with_id(user);
-        let linked =
-            self.link(user, SlotKey { index, opcode, direct: false }).and(pool::cached(user.class(), index));
+        let linked = self.link(user, SlotKey { index, opcode, direct: false }).and(pool::cached(user.class(), index));
         let field = match (linked, opcode) {
             // SAFETY: the entry of a field instruction is a field.
             (Some(entry), _) => unsafe { crate::Field::at(entry) },
@@ -249,8 +248,7 @@ impl Vm for View<'_, '_> {
     }
 
     fn constant_operand(&mut self, user: MethodId, index: u16, kind: Kind) -> Option<Constant> {
-        let (address, _) =
-            self.link(Method::with_id(user), SlotKey { index, opcode: Opcode::Ldc, direct: false })?;
+        let (address, _) = self.link(Method::with_id(user), SlotKey { index, opcode: Opcode::Ldc, direct: false })?;
         // SAFETY: a constant links to a cell if it is a reference, and else to a word.
         Some(unsafe {
             if kind == Kind::Reference {
@@ -290,7 +288,8 @@ impl Vm for View<'_, '_> {
 
     fn take_barrier(&mut self) -> Option<Barrier> {
         let class = self.awaited.take().map(|class| self.keep(class))?;
-        let [admitted, thread_id] = [known::class::ADMITTED.offset(), known::thread::ID.offset()].map(|offset| offset as u32);
+        let [admitted, thread_id] =
+            [known::class::ADMITTED.offset(), known::thread::ID.offset()].map(|offset| offset as u32);
         Some(Barrier { mirror: self.mirror(class), admitted, thread_id })
     }
 

@@ -46,7 +46,9 @@ impl Warm {
 
     pub(super) fn fill(&self, cells: &[u32], traps: &[(u16, u8)]) {
         self.cells.iter().zip(cells).for_each(|(cell, &count)| cell.store(count, Relaxed));
-        traps.iter().for_each(|&(bci, reasons)| _ = self.traps.get(usize::from(bci)).map(|noted| noted.store(reasons, Relaxed)));
+        traps.iter().for_each(|&(bci, reasons)| {
+            _ = self.traps.get(usize::from(bci)).map(|noted| noted.store(reasons, Relaxed))
+        });
     }
 
     fn create(linkage: &'static Linkage) -> &'static Self {
