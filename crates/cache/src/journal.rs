@@ -14,8 +14,8 @@ use std::time::Duration;
 pub enum Origin {
     /// The JDK, through the boot loader.
     Boot,
-    /// The JDK, through another loader.
-    Jdk,
+    /// The JDK through another loader, or the module path.
+    Module,
     /// A jar of `-Xbootclasspath/a`.
     Appended,
     Jar,

@@ -7,7 +7,7 @@ use runtime::Settings;
 use serde::{Deserialize, Serialize};
 use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub const BUILD: &str = env!("PRONTO_BUILD_ID");
 
@@ -40,6 +40,8 @@ pub struct Configuration {
     runtime_version: String,
     /// The jars of `-Xbootclasspath/a`, each with its identity.
     appended: Vec<(Vec<u8>, Option<Identity>)>,
+    /// The same for the module path's entries, and for the files in those that are folders.
+    modules_on_path: Vec<(Vec<u8>, Option<Identity>)>,
     /// The names that `LC_CTYPE` and `LC_MESSAGES` resolve to.
     pub locale: [Vec<u8>; 2],
     properties: Vec<(Vec<u8>, Vec<u8>)>,
@@ -54,6 +56,33 @@ fn resolve_locale(category: i32) -> Vec<u8> {
     let name = unsafe { libc::setlocale(category, c"".as_ptr()) };
     // SAFETY: a result is a string.
     if name.is_null() { b"?".to_vec() } else { unsafe { CStr::from_ptr(name) }.to_bytes().to_vec() }
+}
+
+fn identified(path: PathBuf) -> (Vec<u8>, Option<Identity>) {
+    let identity = Identity::of(&path);
+    (path.into_os_string().into_vec(), identity)
+}
+
+/// `None` if a colon in the working folder's name would split an entry.
+fn absolute_entries(options: &VmOptions, path: &[u8]) -> Option<Vec<u8>> {
+    let given = options.property(b"user.dir").map(|folder| PathBuf::from(OsStr::from_bytes(folder)));
+    let folder = given.or_else(|| std::env::current_dir().ok())?;
+    let entries = std::env::split_paths(OsStr::from_bytes(path)).map(|entry| folder.join(entry));
+    std::env::join_paths(entries).ok().map(OsStringExt::into_vec)
+}
+
+/// `None` if there is an exploded module, whose files are too many to look at on each start.
+fn module_files(path: &[u8]) -> Option<Vec<(Vec<u8>, Option<Identity>)>> {
+    let mut files = Vec::new();
+    for entry in std::env::split_paths(OsStr::from_bytes(path)) {
+        let inside: Vec<_> =
+            std::fs::read_dir(&entry).into_iter().flatten().flatten().map(|file| file.path()).collect();
+        if inside.iter().any(|file| file.ends_with("module-info.class") || file.is_dir()) {
+            return None;
+        }
+        files.extend(inside.into_iter().chain([entry]).map(identified));
+    }
+    Some(files)
 }
 
 impl Configuration {
@@ -88,16 +117,18 @@ impl Configuration {
         let mut properties: Vec<_> =
             options.properties.iter().filter(|(name, _)| switches::find(name).is_some()).cloned().collect();
         properties.sort();
+        let mut modules_on_path = Vec::new();
+        if let Some((_, path)) = properties.iter_mut().find(|(name, _)| name == b"jdk.module.path") {
+            *path = absolute_entries(options, path).ok_or("the working folder's name has a colon")?;
+            modules_on_path = module_files(path).ok_or("a module on the module path is a folder")?;
+        }
         Ok(Self {
             build: BUILD.to_owned(),
             home: jdk.home.clone().into_os_string().into_vec(),
             root: jdk.root.clone().into_os_string().into_vec(),
             modules: (modules.size, modules.modified.0),
-            appended: options
-                .boot_append
-                .iter()
-                .map(|path| (path.as_os_str().as_bytes().to_vec(), Identity::of(path)))
-                .collect(),
+            appended: options.boot_append.iter().cloned().map(identified).collect(),
+            modules_on_path,
             runtime_version: jdk.runtime_version.clone(),
             locale: [libc::LC_CTYPE, libc::LC_MESSAGES].map(resolve_locale),
             properties,
@@ -145,18 +176,11 @@ impl Program {
         let given = options
             .property(b"java.class.path")
             .map_or_else(|| std::env::var_os("CLASSPATH").unwrap_or_default().into_vec(), <[u8]>::to_vec);
-        let folder = options
-            .property(b"user.dir")
-            .map_or_else(|| std::env::current_dir().unwrap_or_default(), |folder| OsStr::from_bytes(folder).into());
-        let entries = given
-            .split(|&byte| byte == b':')
-            .map(|entry| folder.join(OsStr::from_bytes(entry)).into_os_string().into_vec());
-        // An empty class path is the working folder, except for a module; and a colon in that folder's name would split it.
-        let has_path = !(given.is_empty() && options.property(b"jdk.module.main").is_some()
-            || folder.as_os_str().as_bytes().contains(&b':'));
+        // An empty class path is the working folder, except for a module.
+        let has_path = !given.is_empty() || options.property(b"jdk.module.main").is_none();
         Self {
             main: command.split(|&byte| byte == b' ').next().unwrap_or_default().to_vec(),
-            class_path: if has_path { entries.collect::<Vec<_>>().join(&b':') } else { Vec::new() },
+            class_path: absolute_entries(options, &given).filter(|_| has_path).unwrap_or_default(),
         }
     }
 

@@ -43,11 +43,12 @@ pub fn defined(class: &'static Class, source: &[u8]) {
                 if class.loader.is_boot() {
                     Origin::Boot
                 } else {
-                    Origin::Jdk
+                    Origin::Module
                 }
             }
             _ if class.loader.is_boot() && source.starts_with(b"/") => Origin::Appended,
             _ if class.loader.is_privileged || !source.starts_with(b"file:") => Origin::Program,
+            _ if class.module().name.is_some() => Origin::Module,
             [.., b'/'] => Origin::Folder,
             _ => Origin::Jar,
         };
@@ -94,7 +95,7 @@ impl Survey {
             let restored = match (class.loader.is_boot(), class.module().name.is_some()) {
                 (true, true) => Origin::Boot,
                 (true, false) => Origin::Appended,
-                (false, true) => Origin::Jdk,
+                (false, true) => Origin::Module,
                 (false, false) => Origin::Jar,
             };
             self.needs.classes.push(ClassEntry {

@@ -93,7 +93,6 @@ pub const NEED_COLD_BOOT: &[&str] = &[
     "java.security.manager",
     "java.system.class.loader",
     "jdk.module.patch.0",
-    "jdk.module.path",
     "jdk.module.showModuleResolution",
     "jdk.module.upgrade.path",
     "jdk.module.validation",

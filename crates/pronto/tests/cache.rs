@@ -115,6 +115,39 @@ fn a_class_that_the_program_writes_is_not_loaded_ahead() {
 }
 
 #[test]
+fn saved_code_assumes_nothing_about_the_run() {
+    let site = Site::new();
+    assert_eq!(site.fill("-Xbatch -cp probe.jar Probe hot"), "before initialized 3000000");
+    assert_eq!(site.run("-Dfactor=5 -cp probe.jar Probe hot"), ("before initialized 15000000".into(), true));
+    assert_eq!(site.run("-cp probe.jar Probe hot other"), ("before initialized 5999991".into(), true));
+    let trace =
+        site.shell("PRONTO_CACHE_FILL=1 \"$JAVA\" -XX:+ProntoTraceOptimizer -cp probe.jar Probe hot other 2>&1");
+    assert!(trace.contains("wiped int Probe.measure"), "{trace}");
+}
+
+#[test]
+fn modules_and_appended_jars_are_saved_while_they_stay_the_same() {
+    let site = Site::new();
+    site.shell("mkdir mods; for v in 1 2; do echo \"package p; class M { public static void main(String[] a) { System.out.println($v); } }\" > M.java
+        \"${JAR%jar}javac\" -d m$v M.java; \"$JAR\" -c -f m$v.jar -C m$v .; done");
+    for arguments in ["-p mods -m m/p.M", "-Xbootclasspath/a:\"$PWD/mods/m.jar\" p.M"] {
+        site.shell("cp m1.jar mods/m.jar");
+        site.fill(arguments);
+        assert_eq!(site.run(arguments), ("1".into(), true));
+        site.shell("cp m2.jar mods/m.jar");
+        assert_eq!(site.run(arguments), ("2".into(), false));
+    }
+}
+
+#[test]
+fn a_traced_start_names_its_initializers() {
+    let site = Site::new();
+    let summary = site.shell("\"$JAVA\" -Xshare:off --trace-startup='a b.json' -cp probe.jar Probe hot 2>&1");
+    assert!(summary.contains("The slowest initializers") && summary.contains("ms  Compiling"), "{summary}");
+    assert!(fs::read_to_string(site.path("a b.json")).unwrap().contains(r#""name":"Probe$Scale""#));
+}
+
+#[test]
 fn nothing_of_a_run_reaches_the_cache() {
     let site = Site::new();
     site.shell(

@@ -9,6 +9,8 @@ pub enum Rule {
     Forbidden,
     /// Its effect is one that a restored VM redoes, if it comes from one of these classes.
     From(&'static [&'static str]),
+    /// Only the boot may do it, to read the module path, whose files are in the key.
+    Booting,
     /// Only the boot may do it, or what a real run does before its main method.
     Early,
     /// It sets up C code, and is repeated before that code's first use.
@@ -70,6 +72,7 @@ const RULES: &[(&str, &str, Rule)] = &[
             "java/util/ImmutableCollections",
             "java/lang/ClassLoader",
             "java/util/zip/ZipFile",
+            "jdk/internal/module/ModulePath",
             "jdk/internal/perf/PerfCounter",
         ]),
     ),
@@ -92,6 +95,7 @@ const RULES: &[(&str, &str, Rule)] = &[
         From(&["jdk/internal/loader/Resource"]),
     ),
     ("java/io/RandomAccessFile", "readBytes0 read0 seek0 length0", From(&["java/util/zip/ZipFile$Source"])),
+    ("sun/nio/fs/UnixNativeDispatcher", "open0 opendir0 fdopendir readdir0 closedir dup close0 access0", Booting),
     ("java/io/FileDescriptor", "close0", Pure),
     ("jdk/internal/loader/NativeLibraries", "load", Library),
     ("jdk/internal/loader/NativeLibraries", "findBuiltinLib", Pure),

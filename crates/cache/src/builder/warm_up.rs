@@ -10,7 +10,7 @@ use runtime::class::State;
 use runtime::execution::compile::Linkage;
 use runtime::linking::slots;
 use runtime::objects::collection;
-use runtime::{Class, Loader, Result, Thread, globals, vm};
+use runtime::{Class, Loader, Raw, Result, Thread, Value, globals, vm};
 
 /// The loaders that a journal's classes are looked up in.
 struct Loaders {
@@ -91,7 +91,7 @@ pub fn run(thread: &mut Thread, journal: &Journal, is_general: bool) -> Result<u
     watch::enter(Phase::Loading);
     let is_wanted = |entry: &&ClassEntry| match entry.origin {
         Origin::Folder => !journal.has_changed_folder,
-        origin => matches!(origin, Origin::Jdk | Origin::Appended | Origin::Jar),
+        origin => matches!(origin, Origin::Module | Origin::Appended | Origin::Jar),
     };
     let mut wanted: Vec<_> = needs.classes.iter().filter(is_wanted).collect();
     let has_path = std::cell::Cell::new(false);
@@ -104,7 +104,7 @@ pub fn run(thread: &mut Thread, journal: &Journal, is_general: bool) -> Result<u
     }
     if !has_path.get() {
         restore::set_class_path(thread, None)?;
-        wanted.retain(|entry| matches!(entry.origin, Origin::Jdk | Origin::Appended));
+        wanted.retain(|entry| matches!(entry.origin, Origin::Module | Origin::Appended));
     }
     attempt(thread, &wanted, |thread, entry| {
         load(thread, entry).and_then(|class| if entry.is_linked { class.link(thread) } else { Ok(()) })
@@ -205,6 +205,24 @@ pub fn release_resources(thread: &mut Thread) -> Result<()> {
     let search = thread.keep(Place::of(restore::application_loader(thread).raw(thread), "ucp").object());
     search.map(|search| thread.call_method(search, "closeLoaders", "()Ljava/util/List;", &[])).transpose()?;
     restore::set_class_path(thread, None)?;
+    if let Some(readers) =
+        thread.keep(Place::of(restore::application_loader(thread).raw(thread), "moduleToReader").object())
+    {
+        let open = thread.call_method(readers, "values", "()Ljava/util/Collection;", &[])?.object();
+        let open = open
+            .map(|open| thread.call_method(open, "toArray", "()[Ljava/lang/Object;", &[]))
+            .transpose()?
+            .and_then(Value::object);
+        let open: Vec<_> = thread
+            .raw(open)
+            .into_iter()
+            .flat_map(Raw::references)
+            .flatten()
+            .map(|reader| thread.local(reader))
+            .collect();
+        open.into_iter().try_for_each(|reader| thread.call_method(reader, "close", "()V", &[]).map(drop))?;
+        thread.call_method(readers, "clear", "()V", &[])?;
+    }
     if Loader::boot().find_loaded(b"jdk/internal/misc/TerminatingThreadLocal").is_some_and(Class::is_initialized) {
         restore::call(thread, "jdk/internal/misc/TerminatingThreadLocal", "threadTerminated", "()V", &[])?;
     }

@@ -133,7 +133,7 @@ impl State {
         // SAFETY: the result is a string.
         let is_utf8 = || unsafe { CStr::from_ptr(libc::nl_langinfo(libc::CODESET)) } == c"UTF-8";
         let (is_spelled_right, path) = (path.is_ascii() || is_utf8(), Path::new(OsStr::from_bytes(&path)));
-        // The boot looks at the class path that it is not given, and a restored VM replaces the result.
+        // The boot looks only at files that are in the key, and at a class path that a restored VM replaces.
         if self.phase == Phase::Boot
             || [&vm().jdk.home, &vm().jdk.root].iter().any(|home| path.parent() == Some(&home.join("lib")))
                 && path.extension() == Some("so".as_ref())
@@ -169,6 +169,7 @@ impl Observer for Watch {
                 Rule::Pure => true,
                 Rule::Forbidden => false,
                 Rule::From(classes) => is_called_from(thread, classes),
+                Rule::Booting => state.phase == Phase::Boot,
                 Rule::Early => state.phase <= Phase::BeforeMain,
                 Rule::Replay => {
                     state.replays.push(method.address());
@@ -180,7 +181,7 @@ impl Observer for Watch {
                 }
                 rule @ (Rule::Acquire | Rule::Release) => {
                     state.resources += if rule == Rule::Acquire { 1 } else { -1 };
-                    matches!(state.phase, Phase::Loading | Phase::Closing)
+                    matches!(state.phase, Phase::Boot | Phase::Loading | Phase::Closing)
                 }
                 Rule::Properties
                     if thread.raw(arguments[0].object())

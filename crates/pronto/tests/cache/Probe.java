@@ -25,9 +25,27 @@ public class Probe {
                 Files.copy(Path.of(arguments[1]), Path.of("classes/Part.class"), StandardCopyOption.REPLACE_EXISTING);
                 System.out.println(Part.value());
             }
+            case "hot" -> {
+                // Saved code has inlined the only kind of shape, and reads a class that it must not find uninitialized.
+                Shape shape = arguments.length > 1 ? (Shape) Class.forName("Probe$Other").getDeclaredConstructor().newInstance() : null;
+                System.out.print("before ");
+                long sum = 0;
+                for (int round = 0; round < 3_000_000; round++) sum += measure(shape == null || round < 9 ? new Shape() : shape);
+                System.out.println(sum);
+            }
             default -> System.out.println(Part.value());
         }
     }
+
+    static class Shape { int sides() { return 1; } }
+    static class Other extends Shape { @Override int sides() { return 2; } }
+
+    static class Scale {
+        static final int FACTOR = Integer.getInteger("factor", 1);
+        static { System.out.print("initialized "); }
+    }
+
+    static int measure(Shape shape) { return shape.sides() * Scale.FACTOR; }
 
     static final Map<Object, Object> SHOWN = new TreeMap<>();
 }
