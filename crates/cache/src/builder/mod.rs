@@ -122,7 +122,8 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
     let settings = Settings { options, jdk, services, observer: Some(&Watch) };
     let space = AddressSpace::reserve(settings.heap_limits())?;
     if Configuration::of(&settings).map(|own| own.key()) != Ok(configuration.key()) || !space.suits_images() {
-        return Err(Error::other("the JDK or the locale has changed"));
+        // Files in the key have changed since the run, so no run will ask for this image.
+        return Ok(());
     }
     Vm::create(settings, space)?;
     let is_general = key == configuration.key();
