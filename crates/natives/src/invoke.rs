@@ -6,6 +6,7 @@ use runtime::class::{MethodFlags, Signature};
 use runtime::known::{self, member_name::*, method_type};
 use runtime::linking::handles::target_of;
 use runtime::linking::members::Reference;
+use runtime::loading::constraints::Occasion;
 use runtime::objects::reflection::{self, FIELD_MODIFIERS, METHOD_MODIFIERS};
 use runtime::thread::doorway::Handle;
 use runtime::{Class, Field, Local, Method, OrThrow, Raw, Result, Thread, errors};
@@ -131,7 +132,9 @@ fn link(thread: &mut Thread, member: Local, user: Option<&'static Class>) -> Res
     class.link(thread)?;
     let reference = Reference { user, class, signature: Signature::new(&name, &descriptor) };
     if flags & IS_FIELD != 0 {
-        let field = reference.field(thread)?;
+        // The class library checks the access to a field itself, and has better words for it.
+        let field = Reference { user: None, ..reference }.field(thread)?;
+        reference.constrain(thread, field.class(), Occasion::Field(field))?;
         bind_field(member.raw(thread), field, kind > GET_STATIC);
         return Ok(());
     }

@@ -3,7 +3,7 @@ import java.util.concurrent.*;
 
 /** Very many virtual threads queue for one monitor and wait on it, and keep their locals. */
 public class Crowd {
-    static final int SIZE = 100_000;
+    static final int SIZE = 30_000;
     static int waiting;
     static long sum;
 

@@ -64,7 +64,8 @@ fn ties<'a>(bytes: &'a [u8], pool: ConstantPool<'a>, attributes: ClassAttributes
     let host = (attributes.nest_host != 0).then(|| pool.class_name(attributes.nest_host));
     let components =
         (attributes.record.start != 0).then(|| attribute::record_components(bytes, attributes.record, pool));
-    let components = components.into_iter().flatten().flat_map(|it| [pool.utf8(it.name), pool.utf8(it.descriptor)]);
+    let components = components.into_iter().flatten().flat_map(|it| [it.name, it.descriptor, it.signature]);
+    let components = components.map(|index| pool.checked_utf8(index).unwrap_or_default());
     [
         host.into_iter().collect(),
         listed(attributes.nest_members),

@@ -107,7 +107,7 @@ impl Reference<'_> {
         Ok(())
     }
 
-    fn constrain(&self, thread: &mut Thread, holder: &Class, occasion: Occasion) -> Result<()> {
+    pub fn constrain(&self, thread: &mut Thread, holder: &Class, occasion: Occasion) -> Result<()> {
         self.user
             .map_or(Ok(()), |user| constraints::impose(self.signature.descriptor, user, holder, occasion))
             .or_throw(thread)
