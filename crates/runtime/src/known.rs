@@ -333,6 +333,15 @@ known_classes! {
     synchronizer = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
         OWNER: Reference = "exclusiveOwnerThread",
     }
+    sha1 = "sun/security/provider/SHA" {
+        STATE: Reference = "state",
+    }
+    sha256 = "sun/security/provider/SHA2" {
+        STATE: Reference = "state",
+    }
+    sha512 = "sun/security/provider/SHA5" {
+        STATE: Reference = "state",
+    }
     buffer = "java/nio/Buffer" {
         ADDRESS: usize = "address",
         CAPACITY: i32 = "capacity",

@@ -35,7 +35,18 @@ impl Builder<'_> {
         }
         match info.intrinsic {
             Some(Intrinsic::Leaf(_)) | None => self.by_name(info, result, arguments),
-            Some(intrinsic) => self.shared(intrinsic, info, arguments).map(Some),
+            Some(intrinsic) => {
+                // A base that is declared as an array is hardly ever null.
+                if let (Intrinsic::Get(_) | Intrinsic::Put { .. }, &[_, base, ..]) = (intrinsic, arguments)
+                    && self.component_of(base).is_some()
+                    && self.may_guess(Reason::Class)
+                    && let is_null = self.is_null(base)
+                    && self.guard(is_null.negated(), Reason::Class).is_none()
+                {
+                    return Some(None);
+                }
+                self.shared(intrinsic, info, arguments).map(Some)
+            }
         }
     }
 

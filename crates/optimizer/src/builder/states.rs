@@ -100,7 +100,9 @@ impl Builder<'_> {
 
     /// Ends the path if an instruction's operand is not linked.
     pub fn linked<T>(&mut self, operand: Option<T>) -> Option<T> {
-        self.vm.take_barrier().filter(|_| operand.is_some()).map(|barrier| self.pass_barrier(barrier));
+        if let Some(barrier) = self.vm.take_barrier().filter(|_| operand.is_some()) {
+            self.pass_barrier(barrier);
+        }
         operand.or_else(|| self.deoptimize(Reason::Unlinked))
     }
 

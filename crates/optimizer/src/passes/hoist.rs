@@ -1,9 +1,9 @@
-//! Moves what does not change in a loop to the block before it.
+//! Moves what does not change in a loop to the block before it, and keeps a field that each round updates in a phi.
 //!
 //! A load relies on the tests of its object and its index. So a test that stays in the loop *pins* the value that it
 //! examines, and nothing that reads through that value leaves the loop.
 
-use crate::ir::{BlockId, Exit, Graph, Mutability, Op, Value, Writes};
+use crate::ir::{Access, BlockId, Exit, Graph, Mutability, Op, Value, Writes};
 use crate::order::{Loop, Order};
 use abi::optimized::Reason;
 use classfile::Kind;
@@ -48,13 +48,24 @@ pub fn run(graph: &mut Graph, order: &Order, inside: &Loop) {
             writes.push(written);
         }
     }
-    let mut pinned = Vec::new();
+    let nodes = blocks.iter().flat_map(|&block| &graph[block].nodes).copied();
+    let stores: Vec<_> = nodes.filter(|&node| matches!(graph[node].op, Op::Store { .. })).collect();
+    let (mut pinned, mut passed, mut carries) = (Vec::new(), Vec::new(), Vec::new());
     for &block in blocks {
         let is_usual = graph[block].frequency >= USUAL * graph[blocks[0]].frequency;
         let mut nodes = std::mem::take(&mut graph[block].nodes);
         nodes.retain(|&value| {
             let is_invariant = |&input: &Value| !order.contains(inside, graph[input].block);
             let inputs = &graph[value].inputs;
+            let is_free_field = inputs.len() == 1 && is_invariant(&inputs[0]) && !pinned.contains(&inputs[0]);
+            if is_usual
+                && is_free_field
+                && !writes.contains(&Writes::Anything)
+                && let Some(stored) = carried(graph, order, inside, (&stores, &passed), value)
+            {
+                carries.push((value, stored));
+                return false;
+            }
             if is_usual && inputs.iter().all(is_invariant) && can_move(graph, value, &entry, &writes, &pinned) {
                 if graph[value].exit.is_some() {
                     entry.adopt(graph, value, Reason::Hoisted);
@@ -62,6 +73,7 @@ pub fn run(graph: &mut Graph, order: &Order, inside: &Loop) {
                 graph.insert_before_end(entry.block, value);
                 return false;
             }
+            passed.extend(matches!(graph[value].op, Op::Store { .. }).then_some(value));
             if let Op::Guard(test, _) | Op::Branch(test) = graph[value].op
                 && tells_about_first_input(test, graph[inputs[0]].kind)
                 && is_invariant(&inputs[0])
@@ -72,6 +84,35 @@ pub fn run(graph: &mut Graph, order: &Order, inside: &Loop) {
         });
         graph[block].nodes = nodes;
     }
+    for (load, stored) in carries {
+        // The load's node becomes the phi, so its uses stay as they are.
+        let first = graph.create(graph[load].op, graph[load].kind, &[graph[load].inputs[0]]);
+        graph.insert_before_end(entry.block, first);
+        let latches = graph[blocks[0]].predecessors.len() - 1;
+        graph[load].inputs = [first].into_iter().chain(std::iter::repeat_n(stored, latches)).collect();
+        (graph[load].op, graph[load].block) = (Op::Phi, blocks[0]);
+        graph[blocks[0]].phis.push(load);
+    }
+}
+
+/// For a load of a field that each round then stores once, the value that the next round would read.
+/// It is given all the loop's stores, and those that come before the load.
+fn carried(
+    graph: &Graph,
+    order: &Order,
+    inside: &Loop,
+    (stores, passed): (&[Value], &[Value]),
+    load: Value,
+) -> Option<Value> {
+    let Op::Load(access @ Access { mutability: Mutability::Mutable, .. }) = graph[load].op else { return None };
+    let mut same = stores.iter().filter(|&&store| graph[store].op.writes() == Writes::Alias(access.alias));
+    let (&store, None) = (same.next()?, same.next()) else { return None };
+    let (header, reading, writing) = (order.blocks[inside.span.start], graph[load].block, graph[store].block);
+    let comes_first = !passed.contains(&store) && graph.dominates(reading, writing);
+    let is_direct = [reading, writing].into_iter().all(|block| order.innermost(block) == order.innermost(header));
+    let is_certain = graph[header].predecessors[1..].iter().all(|&latch| graph.dominates(writing, latch));
+    (comes_first && is_direct && is_certain && graph[store].inputs[0] == graph[load].inputs[0])
+        .then(|| graph[store].inputs[1])
 }
 
 fn tells_about_first_input(test: Test, kind: Kind) -> bool {

@@ -216,6 +216,8 @@ fn templates(sort: char, is_leaf: bool) -> &'static [&'static str] {
             "try { $s i2 = risky($i); } catch (IllegalStateException $n) { $s }",
             "try { $s } finally { i3 ^= $i; }",
             "synchronized ($b) { $s }",
+            "for (int $n = 0; $k < (i0 & 7); $k++) { b0.l += $k * i1; si ^= $k + b0.i; i2 += shared.i; }",
+            "{ var $n = java.nio.ByteBuffer.wrap(bytes); $k.putInt($i & 63, $i); i3 += bytes[9] + $k.getShort($i & 63); }",
             "for (int $n = i0 & 3; $k < wide.length - (i1 & 1); $k++) wide[$k] = (wide[$k] * i2 ^ other[$k] >> 3) + 7;",
             "for (int $n = 0; $k < wide.length; $k++) { other[$k] -= i0; i3 += wide[$k] << 2 | other[$k] >>> 9; }",
             "for (int $n = 0; $k < bytes.length; $k++) bytes[$k] += (byte) i0 ^ 5;",

@@ -1,5 +1,7 @@
 //! The methods of the JDK that get a fast path in front of their ordinary code.
 
+mod big_integers;
+mod digests;
 mod objects;
 mod text;
 
@@ -113,6 +115,13 @@ leaves! {
     "java/lang/StringCoding" "implEncodeAsciiArray" "([CI[BII)I" => |call| text::narrow(call, 0x7F),
     "jdk/internal/util/ArraysSupport" "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => text::hash,
     "jdk/internal/util/ArraysSupport" "vectorizedMismatch" "(Ljava/lang/Object;JLjava/lang/Object;JII)I" => text::mismatch,
+    "java/math/BigInteger" "implMultiplyToLen" "([II[II[I)[I" => big_integers::multiply,
+    "java/math/BigInteger" "implSquareToLen" "([II[II)[I" => big_integers::square,
+    "java/math/BigInteger" "implMontgomeryMultiply" "([I[I[IIJ[I)[I" => |call| big_integers::montgomery(call, 1),
+    "java/math/BigInteger" "implMontgomerySquare" "([I[IIJ[I)[I" => |call| big_integers::montgomery(call, 0),
+    "sun/security/provider/SHA" "implCompress0" "([BI)V" => digests::sha1,
+    "sun/security/provider/SHA2" "implCompress0" "([BI)V" => digests::sha256,
+    "sun/security/provider/SHA5" "implCompress0" "([BI)V" => digests::sha512,
 }
 
 pub(crate) fn leaf_functions() -> usize {
