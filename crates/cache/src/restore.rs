@@ -174,7 +174,7 @@ fn renew_machine(thread: &Thread) {
     // It only spreads the work of resizing, so the container's quota is not worth reading.
     let processors = vm().options.active_processors.unwrap_or_else(|| sys::limits::processors(false));
     initialized("java/util/concurrent/ConcurrentHashMap")
-        .map(|class| Place::of_class(class, "NCPU").set_bits(processors.into()));
+        .inspect(|class| Place::of_class(class, "NCPU").set_bits(processors.into()));
     // The salt decides only where an iteration over `Set.of` starts, which is meant to vary.
     if let Some(class) = initialized("java/util/ImmutableCollections") {
         let salt = u64::from(thread.next_hash() ^ thread.next_hash() << 1);
@@ -187,7 +187,7 @@ fn renew_machine(thread: &Thread) {
         let descriptor = initialized("java/io/FileDescriptor").and_then(|class| Place::of_class(class, name).object());
         descriptor
             .filter(|_| flags != -1 && flags & libc::O_APPEND != 0)
-            .map(|descriptor| Place::of(descriptor, "append").set_bits(1));
+            .inspect(|&descriptor| Place::of(descriptor, "append").set_bits(1));
     }
 }
 

@@ -62,9 +62,9 @@ impl ObjectStarts {
         (self.table.start() as *mut Object).wrapping_add(offset >> CARD_SHIFT)
     }
 
-    /// The objects that overlap a card of one of the two spaces.
-    pub fn objects_on(&mut self, space: usize, card: Range<usize>) -> impl Iterator<Item = Object> + use<> {
-        for object in objects_in(self.indexed[space]..card.start + 1) {
+    /// The offset of the object that covers the start of a card in one of the two spaces.
+    pub fn first_on(&mut self, space: usize, card: usize) -> usize {
+        for object in objects_in(self.indexed[space]..card + 1) {
             self.indexed[space] = object.offset() + object.size();
             for start in (object.offset().next_multiple_of(CARD_SIZE)..self.indexed[space]).step_by(CARD_SIZE) {
                 // SAFETY: the table has an entry for each card of both spaces.
@@ -72,7 +72,6 @@ impl ObjectStarts {
             }
         }
         // SAFETY: the loop has covered this card.
-        let first = unsafe { self.entry(card.start).read() };
-        objects_in(first.offset()..card.end).filter(move |object| object.offset() + object.size() > card.start)
+        unsafe { self.entry(card).read() }.offset()
     }
 }

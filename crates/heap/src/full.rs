@@ -5,11 +5,11 @@
 
 use crate::object::{objects_in, write_filler};
 use crate::references::{self, Discovered, Tracer};
+use crate::team::Team;
 use crate::{Collection, FIXED_SPACE, Heap, Object, ReferenceFields, Roots, Shape, Slot, State, address, cards};
 use abi::object::{OBJECT_ALIGNMENT, REFERENCE_SHIFT};
-use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use sys::memory::{Access, Mapping, PAGE};
 
 /// The heap bytes that one word of marks covers.
@@ -17,9 +17,9 @@ const BLOCK_SIZE: usize = 64 * OBJECT_ALIGNMENT;
 
 #[repr(C)]
 struct Block {
-    marks: Cell<u64>,
+    marks: AtomicU64,
     /// Where the block's first live word goes, as a reference.
-    destination: Cell<u32>,
+    destination: AtomicU32,
 }
 
 struct Marker<'a> {
@@ -29,6 +29,8 @@ struct Marker<'a> {
     fields: ReferenceFields,
     soft_lifetime: i64,
     keeps_referents: bool,
+    team: &'a Team,
+    is_parallel: bool,
 }
 
 pub(crate) fn collect(
@@ -46,17 +48,27 @@ pub(crate) fn collect(
     };
     // SAFETY: the mapping holds that many zeroed blocks, and outlives the marker.
     let blocks = unsafe { std::slice::from_raw_parts(table.start() as *const Block, count) };
-    let mut marker = Marker {
+    let (team, helpers) =
+        (Team::default(), heap.limits.helpers(heap.old.used() + heap.survivors[state.occupied].used()));
+    let new_marker = || Marker {
         blocks,
         unscanned: Vec::new(),
         discovered: Discovered::default(),
         fields,
         soft_lifetime,
         keeps_referents: kind == Collection::IntoFixed,
+        team: &team,
+        is_parallel: helpers > 0,
     };
-    roots.visit_strong(kind, &mut |slot| marker.trace_field(slot));
-    marker.trace_field(heap.pending_slot());
-    marker.drain();
+    let lead = || {
+        let mut marker = new_marker();
+        roots.visit_strong(kind, &mut |slot| marker.trace_field(slot));
+        marker.trace_field(heap.pending_slot());
+        marker.work()
+    };
+    let mut markers = team.run(helpers, lead, || new_marker().work());
+    let mut marker = markers.swap_remove(0);
+    markers.into_iter().for_each(|other| marker.discovered.absorb(other.discovered));
     references::process(&mut marker, fields, heap.pending_slot());
 
     let moving = [&heap.old, &heap.eden, &heap.survivors[state.occupied]].map(|space| space.occupied());
@@ -92,6 +104,25 @@ fn shrink_old(heap: &Heap, top: usize) {
 }
 
 impl Marker<'_> {
+    fn work(mut self) -> Self {
+        for batch in self.team.batches(std::mem::take(&mut self.unscanned)) {
+            self.unscanned = batch;
+            self.drain();
+        }
+        self
+    }
+
+    /// Returns the marks as they were.
+    #[inline]
+    fn set_marks(&self, block: &Block, marks: u64) -> u64 {
+        if self.is_parallel {
+            return block.marks.fetch_or(marks, Relaxed);
+        }
+        let before = block.marks.load(Relaxed);
+        block.marks.store(before | marks, Relaxed);
+        before
+    }
+
     /// An object's block, and its word's position there.
     #[inline]
     fn locate(&self, object: Object) -> (&Block, u32) {
@@ -101,8 +132,7 @@ impl Marker<'_> {
     #[inline]
     fn reach(&mut self, object: Object) {
         let (block, bit) = self.locate(object);
-        if block.marks.get() >> bit & 1 == 0 {
-            block.marks.set(block.marks.get() | 1 << bit);
+        if block.marks.load(Relaxed) >> bit & 1 == 0 && self.set_marks(block, 1 << bit) >> bit & 1 == 0 {
             self.unscanned.push(object);
         }
     }
@@ -111,7 +141,7 @@ impl Marker<'_> {
         let (mut word, end) = (object.bits() as usize, object.bits() as usize + object.size() / OBJECT_ALIGNMENT);
         while word < end {
             let count = (64 - word % 64).min(end - word);
-            self.blocks[word / 64].marks.update(|marks| marks | u64::MAX >> (64 - count) << (word % 64));
+            self.set_marks(&self.blocks[word / 64], u64::MAX >> (64 - count) << (word % 64));
             word += count;
         }
     }
@@ -121,9 +151,9 @@ impl Marker<'_> {
         let mut next = (start >> REFERENCE_SHIFT) as u32;
         for range in ranges {
             let blocks = &self.blocks[range.start / BLOCK_SIZE..range.end.div_ceil(BLOCK_SIZE)];
-            for block in blocks.iter().filter(|block| block.marks.get() != 0) {
-                block.destination.set(next);
-                next += block.marks.get().count_ones();
+            for block in blocks.iter().filter(|block| block.marks.load(Relaxed) != 0) {
+                block.destination.store(next, Relaxed);
+                next += block.marks.load(Relaxed).count_ones();
             }
         }
         (next as usize) << REFERENCE_SHIFT
@@ -135,7 +165,7 @@ impl Marker<'_> {
             return object;
         }
         let (block, bit) = self.locate(object);
-        let words = block.destination.get() + (block.marks.get() & ((1 << bit) - 1)).count_ones();
+        let words = block.destination.load(Relaxed) + (block.marks.load(Relaxed) & ((1 << bit) - 1)).count_ones();
         // SAFETY: the object will be there when the collection ends.
         unsafe { Object::at((words as usize) << REFERENCE_SHIFT) }
     }
@@ -180,7 +210,7 @@ impl Marker<'_> {
 
     fn slide(&self, Range { mut start, end }: Range<usize>) {
         while start < end {
-            let marks = self.blocks[start / BLOCK_SIZE].marks.get() >> (start % BLOCK_SIZE / OBJECT_ALIGNMENT);
+            let marks = self.blocks[start / BLOCK_SIZE].marks.load(Relaxed) >> (start % BLOCK_SIZE / OBJECT_ALIGNMENT);
             if marks == 0 {
                 start = (start + 1).next_multiple_of(BLOCK_SIZE);
                 continue;
@@ -206,7 +236,7 @@ impl Tracer for Marker<'_> {
     #[inline]
     fn is_reached(&self, object: Object) -> bool {
         let (block, bit) = self.locate(object);
-        block.marks.get() >> bit & 1 != 0
+        block.marks.load(Relaxed) >> bit & 1 != 0
     }
 
     #[inline]
@@ -231,6 +261,7 @@ impl Tracer for Marker<'_> {
                 }
             }
             object.for_each_reference(|slot| self.trace_field(slot));
+            self.team.offer(&mut self.unscanned);
         }
     }
 

@@ -13,6 +13,7 @@ mod object;
 mod references;
 mod sizing;
 mod space;
+mod team;
 mod verify;
 mod young;
 
@@ -87,6 +88,8 @@ struct State {
     /// Where the mapped image ends. Its dead objects are not reused, which would copy their pages.
     image_end: usize,
     starts: Option<ObjectStarts>,
+    /// How many bytes the last young collection has copied.
+    last_copied: usize,
     totals: [Totals; 2],
 }
 
@@ -121,6 +124,7 @@ impl Heap {
                 holes: Vec::new(),
                 image_end: FIXED_SPACE.start + image_size,
                 starts: None,
+                last_copied: usize::MAX,
                 totals: Default::default(),
             }),
         };

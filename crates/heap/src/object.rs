@@ -56,6 +56,12 @@ pub fn array_size(element_shift: u32, length: usize) -> usize {
     (ARRAY_DATA_OFFSET + (length << element_shift)).next_multiple_of(OBJECT_ALIGNMENT)
 }
 
+#[inline]
+pub(crate) fn layout_of(header: u32) -> &'static Layout {
+    // SAFETY: a class id is the offset of a class record, which outlives its instances.
+    unsafe { &*((address((header & CLASS_MASK) as usize) - CLASS_SPACE_DISTANCE) as *const Layout) }
+}
+
 impl Object {
     /// # Safety
     /// `bits` is 0 or refers to an object, and the result is not used after that object has moved.
@@ -108,9 +114,7 @@ impl Object {
 
     #[inline]
     pub fn layout(self) -> &'static Layout {
-        let id = (self.header().load(Relaxed) & CLASS_MASK) as usize;
-        // SAFETY: a class id is the offset of a class record, which outlives its instances.
-        unsafe { &*((address(id) - CLASS_SPACE_DISTANCE) as *const Layout) }
+        layout_of(self.header().load(Relaxed))
     }
 
     #[inline]

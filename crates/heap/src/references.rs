@@ -47,6 +47,12 @@ pub(crate) struct Discovered {
 }
 
 impl Discovered {
+    pub fn absorb(&mut self, other: Self) {
+        self.cleared.extend(other.cleared);
+        self.finals.extend(other.finals);
+        self.phantoms.extend(other.phantoms);
+    }
+
     pub fn add(&mut self, reference: Object, strength: Strength) {
         match strength {
             Strength::Soft | Strength::Weak => self.cleared.push(reference),

@@ -13,20 +13,33 @@ const FIRST_OLD: usize = 96 * MEGABYTE;
 /// Eden doubles when young collections take more than this share of the time.
 const TOLERATED_OVERHEAD: f64 = 0.03;
 
+/// Less work than this does not pay for a thread.
+const BYTES_PER_HELPER: usize = MEGABYTE / 2;
+const MOST_HELPERS: usize = 7;
+
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub(crate) max: usize,
     initial: usize,
     young: Option<usize>,
     pub(crate) verify: bool,
+    /// Counts the processors, which takes too long to do for a program that never collects.
+    processors: fn() -> u32,
 }
 
 impl Limits {
     /// Lowers `max` to what compressed references can reach. With `verify`, each collection checks the heap.
-    pub fn new(initial: usize, max: usize, young: Option<usize>, verify: bool) -> Self {
+    pub fn new(initial: usize, max: usize, young: Option<usize>, verify: bool, processors: fn() -> u32) -> Self {
         let reachable = HEAP_SPAN - crate::FIXED_SPACE.end - 5 * (LARGEST_EDEN + 2 * HUGE_PAGE);
         let max = max.clamp(HUGE_PAGE, reachable);
-        Self { max, initial: initial.min(max), young, verify }
+        Self { max, initial: initial.min(max), young, verify, processors }
+    }
+
+    /// How many more threads a collection should use that will trace about this many bytes.
+    pub(crate) fn helpers(&self, expected: usize) -> usize {
+        // Verification is for tests, which should meet the races.
+        let worth = if self.verify { 1 } else { (expected / BYTES_PER_HELPER).min(MOST_HELPERS) };
+        if worth == 0 { 0 } else { worth.min((self.processors)() as usize - 1) }
     }
 
     fn largest_eden(&self) -> usize {

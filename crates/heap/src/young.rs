@@ -1,95 +1,189 @@
 //! The nursery collection: copies survivors to the empty survivor space, or promotes them when they are old enough.
+//!
+//! Several threads may copy. Each object goes to whichever first swaps its header for a forwarding word. Two may both
+//! scan an old object that spans two cards, and then write the same values.
 
 use crate::cards::{self, ObjectStarts};
+use crate::object::{objects_in, write_filler};
 use crate::references::{self, Discovered, Tracer};
+use crate::space::Space;
+use crate::team::Team;
 use crate::{Collection, Heap, Object, ReferenceFields, Roots, Shape, Slot, State, address, remember};
 use abi::object::*;
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// How many collections an object survives before it is promoted.
 const TENURING_AGE: u32 = 2;
+/// A thread takes the room for its copies in pieces of this size, and larger objects one by one.
+const BUFFER_SIZE: usize = 32 << 10;
+const CARDS_AT_ONCE: usize = 64;
 
-struct Copier {
+/// What the threads of a collection share.
+struct Job<'h> {
     /// References from here up are young.
     first_young: u32,
-    /// The survivor space being filled, and what is still free of it.
-    target: Range<usize>,
-    free: Range<usize>,
-    old_top: usize,
+    /// The old space and the survivor space being filled.
+    spaces: [&'h Space; 2],
+    /// The dirty cards, each with the offset of the first object on it.
+    cards: Vec<(usize, Range<usize>)>,
+    next_card: AtomicUsize,
+    fields: ReferenceFields,
+    team: Team,
+    is_parallel: bool,
+}
+
+struct Copier<'j> {
+    job: &'j Job<'j>,
+    /// What is free of this thread's piece of each space.
+    buffers: [Range<usize>; 2],
     /// Copies whose fields are not updated yet. Last in, first out keeps children near their parents.
     unscanned: Vec<Object>,
     discovered: Discovered,
-    fields: ReferenceFields,
 }
 
 pub(crate) fn collect(heap: &Heap, state: &mut State, roots: &mut dyn Roots, fields: ReferenceFields) {
     let (source, target) = (&heap.survivors[state.occupied], &heap.survivors[1 - state.occupied]);
-    let mut copier = Copier {
-        first_young: (heap.eden.start >> REFERENCE_SHIFT) as u32,
-        target: target.start..target.end,
-        free: target.start..target.start + state.sizing.eden / 4,
-        old_top: heap.old.top(),
-        unscanned: Vec::new(),
-        discovered: Discovered::default(),
-        fields,
-    };
-    let spaces = [&heap.fixed, &heap.old];
-    let starts = state.starts.get_or_insert_with(|| ObjectStarts::new(spaces));
-    for (index, dirty) in spaces.map(|space| cards::take_dirty(space.occupied())).into_iter().enumerate() {
-        for card in dirty {
-            starts.objects_on(index, card.clone()).for_each(|object| copier.scan_on_card(object, &card));
-            copier.drain();
-        }
+    let (scanned, mut cards) = ([&heap.fixed, &heap.old], Vec::new());
+    let starts = state.starts.get_or_insert_with(|| ObjectStarts::new(scanned));
+    for (index, space) in scanned.into_iter().enumerate() {
+        cards.extend(
+            cards::take_dirty(space.occupied()).into_iter().map(|card| (starts.first_on(index, card.start), card)),
+        );
     }
-    roots.visit_strong(Collection::Young, &mut |slot| _ = copier.update(slot));
-    copier.update(heap.pending_slot());
-    copier.drain();
+    let (helpers, promoted_before) = (heap.limits.helpers(state.last_copied), heap.old.used());
+    target.set_budget(state.sizing.eden / 4);
+    heap.old.set_budget(heap.old.end - heap.old.start);
+    let job = Job {
+        first_young: (heap.eden.start >> REFERENCE_SHIFT) as u32,
+        spaces: [&heap.old, target],
+        cards,
+        next_card: AtomicUsize::new(0),
+        fields,
+        team: Team::default(),
+        is_parallel: helpers > 0,
+    };
+    let lead = || {
+        let mut copier = Copier::new(&job);
+        roots.visit_strong(Collection::Young, &mut |slot| _ = copier.update(slot));
+        copier.update(heap.pending_slot());
+        copier.work()
+    };
+    let mut copiers = job.team.run(helpers, lead, || Copier::new(&job).work());
+    let mut copier = copiers.swap_remove(0);
+    for other in copiers {
+        copier.discovered.absorb(other.retire());
+    }
     references::process(&mut copier, fields, heap.pending_slot());
     roots.update_weak(Collection::Young, &|object| copier.survivor(object));
+    copier.retire();
 
-    heap.old.set_top(copier.old_top);
-    target.set_top(copier.free.start);
+    state.last_copied = target.used() + heap.old.used() - promoted_before;
     heap.evacuated(&heap.eden);
     heap.evacuated(source);
     state.occupied = 1 - state.occupied;
 }
 
-impl Copier {
-    #[inline]
-    fn survivor(&self, object: Object) -> Option<Object> {
-        if object.bits() < self.first_young || self.target.contains(&object.offset()) {
-            return Some(object);
+/// An object's header and hash, or [`FORWARDED`] and its copy.
+#[inline]
+fn first_word(object: Object) -> &'static AtomicU64 {
+    // SAFETY: every object starts with these eight aligned bytes.
+    unsafe { AtomicU64::from_ptr(object.address() as *mut u64) }
+}
+
+#[inline]
+fn copy_in(word: u64) -> Option<Object> {
+    // SAFETY: only `Copier::copy` writes a forwarding word.
+    unsafe { Object::from_bits(if word as u32 & LOCK_MASK == FORWARDED { (word >> 32) as u32 } else { 0 }) }
+}
+
+impl<'j> Copier<'j> {
+    fn new(job: &'j Job) -> Self {
+        Self { job, buffers: Default::default(), unscanned: Vec::new(), discovered: Discovered::default() }
+    }
+
+    fn work(mut self) -> Self {
+        let job = self.job;
+        while let Some(cards) = job.cards.chunks(CARDS_AT_ONCE).nth(job.next_card.fetch_add(1, Relaxed)) {
+            for (first, card) in cards {
+                objects_in(*first..card.end).for_each(|object| self.scan_on_card(object, card));
+            }
+            self.drain();
         }
-        let is_forwarded = object.header().load(Relaxed) & LOCK_MASK == FORWARDED;
-        if is_forwarded { Object::in_slot(object.slot(HASH_OFFSET)) } else { None }
+        for batch in job.team.batches(std::mem::take(&mut self.unscanned)) {
+            self.unscanned = batch;
+            self.drain();
+        }
+        self
+    }
+
+    /// Covers what is left of the buffers, because the old space must have no gaps.
+    fn retire(self) -> Discovered {
+        // SAFETY: nothing has been copied there.
+        self.buffers.into_iter().for_each(|free| unsafe { write_filler(free) });
+        self.discovered
+    }
+
+    #[inline]
+    fn is_settled(&self, object: Object) -> bool {
+        let target = self.job.spaces[1];
+        object.bits() < self.job.first_young || (target.start..target.end).contains(&object.offset())
+    }
+
+    fn survivor(&self, object: Object) -> Option<Object> {
+        if self.is_settled(object) { Some(object) } else { copy_in(first_word(object).load(Acquire)) }
     }
 
     /// Points the slot at its object's survivor, and says whether that is young.
     #[inline]
     fn update(&mut self, slot: &Slot) -> bool {
-        let Some(object) = Object::in_slot(slot).filter(|object| object.bits() >= self.first_young) else {
-            return false;
-        };
-        let survivor = self.survivor(object).unwrap_or_else(|| self.copy(object));
-        slot.set(survivor.bits());
-        survivor.bits() >= self.first_young
+        let Some(mut object) = Object::in_slot(slot) else { return false };
+        if !self.is_settled(object) {
+            let word = first_word(object).load(Acquire);
+            object = copy_in(word).unwrap_or_else(|| self.copy(object, word));
+            slot.set(object.bits());
+        }
+        object.bits() >= self.job.first_young
     }
 
-    fn copy(&mut self, object: Object) -> Object {
-        let (header, layout) = (object.header().load(Relaxed), object.layout());
+    /// Takes room in one of the two spaces.
+    #[inline]
+    fn take(&mut self, space: usize, size: usize) -> Option<usize> {
+        let buffer = &mut self.buffers[space];
+        if buffer.end - buffer.start < size {
+            if size > BUFFER_SIZE / 8 {
+                return self.job.spaces[space].take(size);
+            }
+            let start = self.job.spaces[space].take(BUFFER_SIZE)?;
+            // SAFETY: nothing has been copied there.
+            unsafe { write_filler(std::mem::replace(buffer, start..start + BUFFER_SIZE)) };
+        }
+        buffer.start += size;
+        Some(buffer.start - size)
+    }
+
+    fn copy(&mut self, object: Object, word: u64) -> Object {
+        let layout = crate::object::layout_of(word as u32);
         let size = object.size_by(layout);
-        let stays_young = header & AGE_MASK < TENURING_AGE << AGE_SHIFT && self.free.len() >= size;
-        let top = if stays_young { &mut self.free.start } else { &mut self.old_top };
-        let start = std::mem::replace(top, *top + size);
-        // SAFETY: the destination was free, and the old space has room for the whole nursery.
+        let young = (word as u32 & AGE_MASK < TENURING_AGE << AGE_SHIFT).then(|| self.take(1, size)).flatten();
+        let start = young.or_else(|| self.take(0, size)).expect("the old space has room for the whole nursery");
+        // SAFETY: the destination was just taken.
         let copy = unsafe {
             std::ptr::copy_nonoverlapping(object.address() as *const u64, address(start) as *mut u64, size / 8);
             Object::at(start)
         };
-        copy.header().store(header + (u32::from(stays_young) << AGE_SHIFT), Relaxed);
-        object.header().store(FORWARDED, Relaxed);
-        object.slot(HASH_OFFSET).set(copy.bits());
+        first_word(copy).store(word + (u64::from(young.is_some()) << AGE_SHIFT), Relaxed);
+        let forwarding = u64::from(FORWARDED) | u64::from(copy.bits()) << 32;
+        if !self.job.is_parallel {
+            first_word(object).store(forwarding, Relaxed);
+        } else if let Some(winner) =
+            first_word(object).compare_exchange(word, forwarding, AcqRel, Acquire).err().and_then(copy_in)
+        {
+            // SAFETY: nobody has seen this copy.
+            unsafe { write_filler(start..start + size) };
+            return winner;
+        }
         if layout.shape != Shape::PrimitiveArray {
             self.unscanned.push(copy);
         }
@@ -107,7 +201,7 @@ impl Copier {
                 let elements = object.slots(ARRAY_DATA_OFFSET, object.array_length().min(index(card.end)));
                 return elements.iter().skip(index(card.start)).for_each(|slot| self.trace_field(slot));
             }
-            Shape::Reference(_) => self.trace_field(object.slot(self.fields.referent)),
+            Shape::Reference(_) => self.trace_field(object.slot(self.job.fields.referent)),
             _ => {}
         }
         object.for_each_reference(|slot| self.trace_field(slot));
@@ -116,13 +210,13 @@ impl Copier {
     #[inline]
     fn remember_if_old(&self, slot: &Slot) {
         let place = slot.as_ptr() as usize;
-        if place < address(self.old_top) {
+        if (address(0)..address(self.job.spaces[0].end)).contains(&place) {
             remember(place, REFERENCE_SIZE);
         }
     }
 }
 
-impl Tracer for Copier {
+impl Tracer for Copier<'_> {
     fn discovered(&mut self) -> &mut Discovered {
         &mut self.discovered
     }
@@ -139,15 +233,17 @@ impl Tracer for Copier {
     }
 
     fn drain(&mut self) {
+        let Job { fields, team, .. } = self.job;
         while let Some(object) = self.unscanned.pop() {
             if let Shape::Reference(strength) = object.layout().shape {
-                if self.fields.holds_strongly(object, strength, i64::MAX) {
-                    self.trace_field(object.slot(self.fields.referent));
+                if fields.holds_strongly(object, strength, i64::MAX) {
+                    self.trace_field(object.slot(fields.referent));
                 } else {
                     self.discovered.add(object, strength);
                 }
             }
             object.for_each_reference(|slot| self.trace_field(slot));
+            team.offer(&mut self.unscanned);
         }
     }
 

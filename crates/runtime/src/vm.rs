@@ -144,7 +144,11 @@ impl Settings {
             options.heap_sizes(container.map_or(physical, |limit| limit.min(physical))).1
         });
         let young = options.young_size.map(|size| size as usize);
-        heap::Limits::new(options.initial_heap.unwrap_or(0) as usize, max as usize, young, options.verify_heap)
+        heap::Limits::new(options.initial_heap.unwrap_or(0) as usize, max as usize, young, options.verify_heap, || {
+            static PROCESSORS: OnceLock<u32> = OnceLock::new();
+            // An image's builder must stay a process of one thread.
+            if vm().observer.is_some() { 1 } else { *PROCESSORS.get_or_init(|| vm().processors().max(1)) }
+        })
     }
 }
 

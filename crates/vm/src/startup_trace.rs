@@ -25,7 +25,7 @@ pub fn finish() {
     let total = sys::time::monotonic() - origin;
     match write(path, &events, origin) {
         Ok(()) => {
-            eprint!("{}{}The timeline is in {}.\n", summarize(&events, total), cache::describe_use(), path.display())
+            eprintln!("{}{}The timeline is in {}.", summarize(&events, total), cache::describe_use(), path.display())
         }
         Err(error) => eprintln!("Error: cannot write {}: {error}", path.display()),
     }
