@@ -5,6 +5,7 @@ use natives::c_support::print;
 use natives::misc::signal::{self, Tools};
 use runtime::thread::{ThreadRecord, doorway, lifecycle};
 use runtime::{Result, Settings, Thread, Vm, boot};
+use std::time::Duration;
 
 /// Reports why the VM cannot start, in the place where users look for that.
 fn refuse(reason: impl std::fmt::Display) -> ! {
@@ -72,21 +73,26 @@ fn watch_for_quit() {
 }
 
 fn on_lasting() {
-    /// A server has started by then, and may never get to exit.
-    const LEARNING_DELAY: std::time::Duration = std::time::Duration::from_secs(15);
-    const LEARNER_STACK: usize = 1 << 20;
+    const STACK_SIZE: usize = 1 << 20;
     tooling::listing::publish();
-    let learn = || {
-        std::thread::sleep(LEARNING_DELAY);
-        if cache::has_news()
-            && let Some(record) = jni::invocation::attach_service("Pronto cache")
-        {
-            // SAFETY: the record is this thread's, which has no Java frames.
-            unsafe {
-                doorway::enter_unscoped(record, |thread| crate::services::learn(thread, cache::Moment::Running));
-                lifecycle::detach(record);
-            }
-        }
+    _ = sys::thread::spawn(STACK_SIZE, Box::new(serve_long_run));
+}
+
+fn serve_long_run() {
+    /// By then a program has initialized most of its classes.
+    const REFINING_DELAY: Duration = Duration::from_millis(400);
+    /// By then a server has started, and it may never get to exit.
+    const LEARNING_DELAY: Duration = Duration::from_secs(15);
+    let visit = |record: Option<&'static ThreadRecord>, task: fn(&mut Thread)| {
+        // SAFETY: the record is this thread's, which has no Java frames.
+        record.inspect(|&record| unsafe {
+            doorway::enter_unscoped(record, task);
+            lifecycle::detach(record);
+        });
     };
-    _ = sys::thread::spawn(LEARNER_STACK, Box::new(learn));
+    std::thread::sleep(REFINING_DELAY);
+    visit(lifecycle::attach(true).ok(), |thread| runtime::execution::tiers::refine_saved_code(thread));
+    std::thread::sleep(LEARNING_DELAY);
+    let learner = cache::has_news().then(|| jni::invocation::attach_service("Pronto cache")).flatten();
+    visit(learner, |thread| crate::services::learn(thread, cache::Moment::Running));
 }

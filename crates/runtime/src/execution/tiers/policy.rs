@@ -84,6 +84,8 @@ impl Progress {
     }
 
     pub fn adopt(&mut self, code: &'static Optimized) {
+        // It may be the better version of an image's code.
+        self.spare_cells.extend(self.codes.extract_if(.., |held| held.0.entry == code.entry).map(|held| held.1));
         let cell = self.spare_cells.pop().unwrap_or_else(|| self.warm.linkage.method().class().unit.hold(None));
         store(cell, Some(code.anchor()));
         self.codes.push((code, cell));

@@ -45,6 +45,8 @@ pub(crate) struct Saved {
     methods: &'static [SavedMethod],
     /// In the order of their classes.
     dependents: &'static [Dependent],
+    /// The methods whose code has met classes that were not initialized, the hottest first.
+    early: &'static [&'static Method],
     /// The code has taken every class below this id into account.
     class_end: u32,
 }
@@ -137,7 +139,12 @@ fn would_leave_again(compiled: &OptimizedMethod) -> bool {
     })
 }
 
-fn compile(thread: &mut Thread, warm: &'static Warm, dependents: &mut Vec<Dependent>) -> Option<&'static Optimized> {
+fn compile(
+    thread: &mut Thread,
+    warm: &'static Warm,
+    dependents: &mut Vec<Dependent>,
+    early: &mut Vec<&'static Method>,
+) -> Option<&'static Optimized> {
     let method = warm.linkage.method();
     let (mut view, request) = (
         View::new(thread, method.class()),
@@ -154,6 +161,7 @@ fn compile(thread: &mut Thread, warm: &'static Warm, dependents: &mut Vec<Depend
     let targets: Vec<_> = targets.collect::<Option<_>>()?;
     let code = Optimized::install(&view, method, None, compiled);
     dependents.extend(targets.into_iter().map(|(class, method, target)| Dependent { class, method, target, code }));
+    early.extend(view.is_early.then_some(method));
     warm.optimized_size.store(code.size, Relaxed);
     Some(code)
 }
@@ -164,10 +172,11 @@ pub fn optimize_ahead(thread: &mut Thread, profiles: &[Profile]) {
         (globals().permanent.target(), |warm: &Warm| TIERS.lock().methods[&warm.linkage.method().id()].heat().1);
     let mut warm: Vec<_> = profiles.iter().filter_map(|profile| Some((adopt(profile)?, &profile.traps))).collect();
     warm.sort_by_cached_key(|(warm, _)| std::cmp::Reverse(heat(warm)));
-    let (mut methods, mut dependents) = (Vec::new(), Vec::new());
+    let (mut methods, mut dependents, mut early) = (Vec::new(), Vec::new(), Vec::new());
     for &(warm, traps) in &warm {
-        let code =
-            (heat(warm) >= LEAST_HEAT).then(|| thread.scope(|thread| compile(thread, warm, &mut dependents))).flatten();
+        let code = (heat(warm) >= LEAST_HEAT)
+            .then(|| thread.scope(|thread| compile(thread, warm, &mut dependents, &mut early)))
+            .flatten();
         // SAFETY: the cells are in the image, and nothing writes them any more.
         let cells = unsafe { std::slice::from_raw_parts(warm.cells.as_ptr().cast(), warm.cells.len()) };
         methods.push(SavedMethod { method: warm.linkage.method(), cells, traps: permanent.copy(traps), code });
@@ -180,8 +189,24 @@ pub fn optimize_ahead(thread: &mut Thread, profiles: &[Profile]) {
         permanent.store_all(Area::Constant, methods.into_iter()),
         permanent.store_all(Area::Constant, dependents.into_iter()),
     );
-    let saved = Saved { methods, dependents, class_end: vm().metadata.size(Area::Class) as u32 };
+    let saved =
+        Saved { methods, dependents, early: permanent.copy(&early), class_end: vm().metadata.size(Area::Class) as u32 };
     globals().saved_code.set(Some(permanent.store(Area::Constant, saved)));
+}
+
+/// For a run that goes on: compiles again, when nothing else is waiting, what can now fold the program's constants.
+pub fn refine_saved_code(_: &Thread) {
+    // Among jobs that have gained no heat, the compiler takes the last first.
+    for linkage in
+        globals().saved_code.get().iter().flat_map(|saved| saved.early).rev().filter_map(|method| method.linkage())
+    {
+        let mut tiers = TIERS.lock();
+        let progress = Warm::progress(&mut tiers, linkage);
+        if !std::mem::replace(&mut progress.is_queued, true) {
+            let job = compiler::Job { method: linkage.method().id(), entry: None, heat: progress.heat().1 };
+            tiers.queue.push(job);
+        }
+    }
 }
 
 /// Sends calls to baseline code, for a run whose options rule out optimized code or want to watch it being made.

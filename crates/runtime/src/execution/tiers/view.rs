@@ -75,6 +75,8 @@ pub struct View<'t, 's> {
     objects: Vec<Local<'s>>,
     /// The class that must be initialized before the last operand is used.
     awaited: Option<&'static Class>,
+    /// Whether the code would be better once more classes are initialized.
+    pub is_early: bool,
 }
 
 fn has_annotation(class: &Class, annotations: Span, name: &[u8]) -> bool {
@@ -93,7 +95,14 @@ fn callee(method: &Method, kind: CallKind, word: u64) -> Callee {
 
 impl<'t, 's> View<'t, 's> {
     pub fn new(thread: &'t mut Thread<'s>, root: &'static Class) -> Self {
-        let mut view = Self { thread, classes: Vec::new(), methods: Vec::new(), objects: Vec::new(), awaited: None };
+        let mut view = Self {
+            thread,
+            classes: Vec::new(),
+            methods: Vec::new(),
+            objects: Vec::new(),
+            awaited: None,
+            is_early: false,
+        };
         view.keep(root);
         view
     }
@@ -227,6 +236,7 @@ impl Vm for View<'_, '_> {
             (None, _) => None,
         }?;
         let (holder, descriptor) = (self.keep(field.class()), field.descriptor());
+        self.is_early |= field.is_static() && !field.class().is_initialized();
         let is_stable = has_annotation(field.class(), field.info.annotations, b"Ljdk/internal/vm/annotation/Stable;");
         Some(Field {
             id: (field.address() - vm().metadata.space.start(Area::Constant)) as u32 | 1 << 31,
@@ -288,6 +298,7 @@ impl Vm for View<'_, '_> {
 
     fn take_barrier(&mut self) -> Option<Barrier> {
         let class = self.awaited.take().map(|class| self.keep(class))?;
+        self.is_early = true;
         let [admitted, thread_id] =
             [known::class::ADMITTED.offset(), known::thread::ID.offset()].map(|offset| offset as u32);
         Some(Barrier { mirror: self.mirror(class), admitted, thread_id })
