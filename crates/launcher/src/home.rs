@@ -85,6 +85,9 @@ fn default_folder(pronto: &Path, jdk: &Jdk) -> Result<PathBuf, Failure> {
     Ok(data.join(format!("pronto/homes/jdk-{}-{hash:016x}", jdk.feature)))
 }
 
+/// It runs the `java` of the home that its own file lies in, so it has to be a copy.
+const JEXEC: &str = "lib/jexec";
+
 /// Every file is put in place by renaming, so programs can start from the home meanwhile.
 fn make(folder: &Path, pronto: &Path, jdk: &Jdk) -> io::Result<PathBuf> {
     fs::create_dir_all(folder)?;
@@ -120,6 +123,10 @@ fn make(folder: &Path, pronto: &Path, jdk: &Jdk) -> io::Result<PathBuf> {
         // Where the executable had to be copied, the commands at least share that copy.
         original = path;
     }
+    let (jexec, own_jexec) = (jdk.root.join(JEXEC), folder.join(JEXEC));
+    if jexec.exists() && !(up_to_date && own_jexec.exists()) {
+        replace(&own_jexec, |new| fs::copy(&jexec, new).map(drop))?;
+    }
     remove_leftovers(&folder, |name| links.contains_key(name) || commands.iter().any(|command| command == name))?;
     if !up_to_date {
         replace(&record_path, |new| fs::write(new, &record))?;
@@ -140,7 +147,7 @@ fn is_tool(name: &Path) -> bool {
 /// Each link's name in the home, and its target.
 fn links_for(pronto: &Path, jdk_root: &Path) -> io::Result<BTreeMap<PathBuf, PathBuf>> {
     let is_own = |name: &Path| OWN_FOLDERS.iter().chain([&RECORD_NAME]).any(|own| name == Path::new(own));
-    let leads_to_hotspot = |name: &Path| name.ends_with("jexec") || jdk_root.join(name).join(LIBRARY_NAME).exists();
+    let leads_to_hotspot = |name: &Path| name == Path::new(JEXEC) || jdk_root.join(name).join(LIBRARY_NAME).exists();
     let names = entries(jdk_root, "")?.into_iter().chain(entries(jdk_root, "lib")?);
     let mut links: BTreeMap<_, _> = names
         .filter(|name| !is_own(name) && !leads_to_hotspot(name))

@@ -7,7 +7,8 @@ use crate::metadata::Unit;
 use crate::thread::{ThreadRecord, safepoint};
 use crate::{Local, Raw, Thread, globals, known, loading, vm};
 use heap::{Collection, Object, ReferenceFields, Roots, Slot};
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Instant;
 
 /// How much unloadable metadata is created before a full collection looks for dead classes.
@@ -85,6 +86,28 @@ pub fn collect(thread: &mut Thread, kind: Collection) {
     }
 }
 
+/// The right to collect next. The threads that want it too all go on at once afterwards, and not one after another.
+struct Claim;
+
+static CLAIMED: AtomicU32 = AtomicU32::new(0);
+
+impl Claim {
+    fn take_or_await(thread: &mut Thread) -> Option<Self> {
+        if CLAIMED.swap(1, SeqCst) == 0 {
+            return Some(Self);
+        }
+        thread.blocking(|| sys::futex::wait_for_change(&CLAIMED, 1));
+        None
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        CLAIMED.store(0, SeqCst);
+        sys::futex::wake_all(&CLAIMED);
+    }
+}
+
 /// Collects, and runs `then` before any other thread goes on, telling it `true`.
 /// If another thread has collected in the meantime, `then` first gets a chance without, and is told `false`.
 pub(super) fn collect_then<R>(
@@ -93,12 +116,17 @@ pub(super) fn collect_then<R>(
     then: impl Fn(&ThreadRecord, bool) -> Option<R>,
 ) -> Option<R> {
     let seen = COUNT.load(Relaxed);
+    let _claim = loop {
+        let claim = Claim::take_or_await(thread);
+        if COUNT.load(Relaxed) != seen
+            && let Some(result) = then(thread, false)
+        {
+            return Some(result);
+        } else if let Some(claim) = claim {
+            break claim;
+        }
+    };
     let threads = safepoint::lock_threads(thread);
-    if COUNT.load(Relaxed) != seen
-        && let Some(result) = then(thread, false)
-    {
-        return Some(result);
-    }
     let _span = crate::timeline::span(crate::timeline::Activity::Collecting, format_args!("{kind:?}"));
     let world = safepoint::stop_world(thread, threads);
     let heap = &vm().heap;
