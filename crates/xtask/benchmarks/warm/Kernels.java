@@ -2,47 +2,31 @@ import java.nio.ByteBuffer;
 import java.util.*;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
-import java.util.function.LongSupplier;
 import java.util.regex.Pattern;
 import java.util.stream.*;
 
-/**
- * Runs each named kernel until it is warm, and prints its name, its result and its best time in microseconds.
- * Without names, it lists them.
- */
+/** Ordinary code that the optimizer has to do well on. */
 public class Kernels {
-    static final long NANOS_FOR_EACH = 1_000_000_000;
-    static final int FEWEST_ROUNDS = 8;
-    static final Map<String, LongSupplier> ALL = new LinkedHashMap<>();
-
-    public static void main(String[] names) {
-        ALL.put("sieve", Kernels::sieve);
-        ALL.put("matrix", Kernels::matrix);
-        ALL.put("bodies", Kernels::bodies);
-        ALL.put("sort", Kernels::sort);
-        ALL.put("recursion", () -> fibonacci(30));
-        ALL.put("hash-map", Kernels::hashMap);
-        ALL.put("tree-map", Kernels::treeMap);
-        ALL.put("lists", Kernels::lists);
-        ALL.put("strings", Kernels::strings);
-        ALL.put("regex", Kernels::regex);
-        ALL.put("streams", Kernels::streams);
-        ALL.put("trees", Kernels::trees);
-        ALL.put("records", Kernels::records);
-        ALL.put("dispatch", Kernels::dispatch);
-        ALL.put("locks", Kernels::locks);
-        ALL.put("buffers", Kernels::buffers);
-        ALL.put("exceptions", Kernels::exceptions);
-        if (names.length == 0) ALL.keySet().forEach(System.out::println);
-        for (String name : names) {
-            long best = Long.MAX_VALUE, result = 0, end = System.nanoTime() + NANOS_FOR_EACH;
-            for (int round = 0; round < FEWEST_ROUNDS || System.nanoTime() < end; round++) {
-                long start = System.nanoTime();
-                result = ALL.get(name).getAsLong();
-                best = Math.min(best, System.nanoTime() - start);
-            }
-            System.out.println(name + " " + result + " " + best / 1000);
-        }
+    public static void main(String[] names) throws Throwable {
+        new Warm()
+                .add("sieve", Kernels::sieve)
+                .add("matrix", Kernels::matrix)
+                .add("bodies", Kernels::bodies)
+                .add("sort", Kernels::sort)
+                .add("recursion", () -> fibonacci(30))
+                .add("hash-map", Kernels::hashMap)
+                .add("tree-map", Kernels::treeMap)
+                .add("lists", Kernels::lists)
+                .add("strings", Kernels::strings)
+                .add("regex", Kernels::regex)
+                .add("streams", Kernels::streams)
+                .add("trees", Kernels::trees)
+                .add("records", Kernels::records)
+                .add("dispatch", Kernels::dispatch)
+                .add("locks", Kernels::locks)
+                .add("buffers", Kernels::buffers)
+                .add("exceptions", Kernels::exceptions)
+                .time(names);
     }
 
     static long sieve() {
