@@ -10,6 +10,7 @@
 mod cards;
 mod full;
 mod object;
+mod pager;
 mod references;
 mod sizing;
 mod space;
@@ -23,6 +24,7 @@ pub use sizing::Limits;
 
 use abi::object::{CARD_TABLE_DISTANCE, HEAP_SPAN, NULL_GUARD_SIZE};
 use cards::ObjectStarts;
+use pager::Pager;
 use parking_lot::Mutex;
 use sizing::Sizing;
 use space::Space;
@@ -35,7 +37,7 @@ use sys::memory::{HUGE_PAGE, PAGE};
 /// Offsets from the heap base.
 pub const FIXED_SPACE: Range<usize> = NULL_GUARD_SIZE..512 << 20;
 /// The start of eden uses small pages, because a short program would pay for zeroing a huge one.
-const SMALL_PAGED_EDEN: usize = 512 << 10;
+const SMALL_PAGED_EDEN: usize = 2 * HUGE_PAGE;
 
 /// A place that holds a reference, or 0.
 pub type Slot = Cell<u32>;
@@ -73,6 +75,7 @@ pub struct Heap {
     survivors: [Space; 2],
     /// Eden is zero from here up without being cleared.
     eden_untouched: AtomicUsize,
+    pager: Pager,
     /// The head of the list of references for the class library to enqueue.
     pub pending_references: AtomicU32,
     limits: Limits,
@@ -113,9 +116,10 @@ impl Heap {
         let heap = Self {
             fixed: Space::new(FIXED_SPACE),
             old: Space::new(FIXED_SPACE.end..nursery),
-            eden: Space::new(part(0).start + HUGE_PAGE - SMALL_PAGED_EDEN..part(0).end),
+            eden: Space::new(part(0)),
             survivors: [Space::new(part(1)), Space::new(part(2))],
             eden_untouched: AtomicUsize::new(0),
+            pager: Pager::new(nursery),
             pending_references: AtomicU32::new(0),
             limits,
             state: Mutex::new(State {
@@ -130,7 +134,7 @@ impl Heap {
         };
         heap.fixed.set_top(FIXED_SPACE.start + image_size);
         heap.apply(&heap.state.lock().sizing);
-        sys::memory::prefer_huge_pages(base + nursery + HUGE_PAGE, 3 * capacity - HUGE_PAGE);
+        sys::memory::prefer_huge_pages(base + nursery + SMALL_PAGED_EDEN, 3 * capacity - SMALL_PAGED_EDEN);
         sys::memory::prefer_huge_pages(base + FIXED_SPACE.end + HUGE_PAGE, limits.old_capacity() - HUGE_PAGE);
         heap
     }
@@ -141,11 +145,14 @@ impl Heap {
     }
 
     /// Takes zeroed memory from eden, as offsets from the heap base. `None` calls for a collection.
-    pub fn take_young(&self, size: usize) -> Option<usize> {
+    pub fn take_young(&'static self, size: usize) -> Option<usize> {
         let start = self.eden.take(size)?;
         let dirty = self.eden_untouched.load(Relaxed).saturating_sub(start).min(size);
         // SAFETY: the range was just taken, so it is this thread's alone.
         unsafe { std::ptr::write_bytes(address(start) as *mut u8, 0, dirty) };
+        if dirty < size {
+            self.pager.follow(start + size, self.eden.start + self.eden.budget(), || self.limits.has_spare_processor());
+        }
         Some(start)
     }
 
@@ -257,6 +264,7 @@ impl Heap {
         // SAFETY: a full collection has just emptied the nursery.
         unsafe { sys::memory::discard(address(kept), self.survivors[1].end - kept) };
         self.eden_untouched.fetch_min(kept, Relaxed);
+        self.pager.forget(kept);
     }
 
     /// Empties a nursery space whose survivors have left.

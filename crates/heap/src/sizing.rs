@@ -42,6 +42,10 @@ impl Limits {
         if worth == 0 { 0 } else { worth.min((self.processors)() as usize - 1) }
     }
 
+    pub(crate) fn has_spare_processor(&self) -> bool {
+        (self.processors)() > 1
+    }
+
     fn largest_eden(&self) -> usize {
         self.young.unwrap_or(self.max / 3).clamp(SMALLEST_EDEN, LARGEST_EDEN).min(self.max / 2)
     }

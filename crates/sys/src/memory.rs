@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{Error, Result};
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::sync::{Mutex, PoisonError};
 
 pub const PAGE: usize = 4096;
 pub const HUGE_PAGE: usize = 2 << 20;
@@ -129,9 +130,20 @@ pub unsafe fn discard(at: usize, size: usize) {
     unsafe { libc::madvise(at as *mut _, size, libc::MADV_DONTNEED) };
 }
 
+static PREFERRING_HUGE_PAGES: Mutex<Vec<(usize, usize)>> = Mutex::new(Vec::new());
+
 pub fn prefer_huge_pages(at: usize, size: usize) {
+    PREFERRING_HUGE_PAGES.lock().unwrap_or_else(PoisonError::into_inner).push((at, size));
     // SAFETY: this advice changes no content.
     unsafe { libc::madvise(at as *mut _, size, libc::MADV_HUGEPAGE) };
+}
+
+/// Takes back each earlier [`prefer_huge_pages`].
+pub fn give_up_huge_pages() {
+    for (at, size) in PREFERRING_HUGE_PAGES.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        // SAFETY: this advice changes no content.
+        unsafe { libc::madvise(at as *mut _, size, libc::MADV_NOHUGEPAGE) };
+    }
 }
 
 /// Faults pages in with one system call, which is cheaper than a trap for each. It is only advice.

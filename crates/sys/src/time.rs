@@ -18,6 +18,11 @@ pub fn since_epoch() -> Duration {
     read(libc::CLOCK_REALTIME)
 }
 
+/// The processor time of the calling thread.
+pub fn of_this_thread() -> Duration {
+    read(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
 /// The processor time of one of this process's threads, given the kernel's id for it.
 pub fn of_thread(id: i32, user_only: bool) -> Duration {
     // Linux derives a thread's clocks from its id.

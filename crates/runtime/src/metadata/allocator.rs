@@ -18,6 +18,7 @@ const CODE_BATCH: usize = 32 << 10;
 struct Holdings {
     free: [Range<usize>; Area::COUNT],
     chunks: Vec<(Area, Range<usize>)>,
+    size: usize,
 }
 
 #[derive(Default)]
@@ -34,6 +35,7 @@ pub struct Metadata {
     state: Mutex<State>,
     /// The bytes that units which can be unloaded hold.
     unloadable_size: AtomicUsize,
+    largest_unit: AtomicUsize,
 }
 
 impl Metadata {
@@ -50,7 +52,8 @@ impl Metadata {
             sys::memory::prefer_huge_pages(space.start(area) + small, area.capacity() - small);
         }
         let state = State { units: vec![None], ..State::default() };
-        Ok(Self { space, state: Mutex::new(Rank::Metadata, state), unloadable_size: AtomicUsize::new(0) })
+        let (unloadable_size, largest_unit) = Default::default();
+        Ok(Self { space, state: Mutex::new(Rank::Metadata, state), unloadable_size, largest_unit })
     }
 
     pub fn size(&self, area: Area) -> usize {
@@ -59,6 +62,11 @@ impl Metadata {
 
     pub fn unloadable_size(&self) -> usize {
         self.unloadable_size.load(Relaxed)
+    }
+
+    /// The same without the largest unit, whose growth says that it is in use and not that others have died.
+    pub fn suspect_size(&self) -> usize {
+        self.unloadable_size().saturating_sub(self.largest_unit.load(Relaxed))
     }
 
     /// Whether an area is so full that defining more classes could overflow it.
@@ -91,6 +99,8 @@ impl Metadata {
             *free = start..start + length;
             holdings.chunks.push((area, free.clone()));
             self.unloadable_size.fetch_add(length, Relaxed);
+            holdings.size += length;
+            self.largest_unit.fetch_max(holdings.size, Relaxed);
         }
         let start = free.start.next_multiple_of(alignment);
         free.start = start + size;
@@ -123,7 +133,9 @@ impl Metadata {
     /// Nothing refers to the unit's records any more.
     pub(crate) unsafe fn release(&self, unit: &'static Unit) {
         let (id, state) = (unit.id, &mut *self.state.lock());
-        for (area, chunk) in state.units[id as usize].take().into_iter().flat_map(|(_, holdings)| holdings.chunks) {
+        let Some((_, holdings)) = state.units[id as usize].take() else { return };
+        _ = self.largest_unit.compare_exchange(holdings.size, 0, Relaxed, Relaxed);
+        for (area, chunk) in holdings.chunks {
             self.unloadable_size.fetch_sub(chunk.len(), Relaxed);
             state.free_chunks[area as usize][chunk.len().ilog2() as usize].push(chunk.start);
         }

@@ -140,7 +140,7 @@ pub(super) fn collect_then<R>(
     super::statistics::record(kind != Collection::Young, started.elapsed(), usage);
     let number = COUNT.fetch_add(1, Relaxed);
     if kind != Collection::Young {
-        METADATA_LIMIT.store(2 * vm().metadata.unloadable_size() + FIRST_METADATA_LIMIT, Relaxed);
+        METADATA_LIMIT.store(2 * vm().metadata.suspect_size() + FIRST_METADATA_LIMIT, Relaxed);
     }
     if vm().logs_collections.load(Relaxed) {
         let [before, after, size] = [before, heap.used(), heap.committed()].map(|[young, old]| (young + old) >> 20);
@@ -166,7 +166,7 @@ pub(super) fn serve_references(thread: &mut Thread) {
 
 /// Collects if so many classes have been defined that some are likely to be dead.
 pub(crate) fn collect_for_metadata(thread: &mut Thread) {
-    if vm().metadata.unloadable_size() > METADATA_LIMIT.load(Relaxed) {
+    if vm().metadata.suspect_size() > METADATA_LIMIT.load(Relaxed) {
         collect(thread, Collection::Full);
     }
 }
