@@ -85,5 +85,10 @@ indexed_list! {
         Deoptimize,
         /// Entered by the trap of a frame that has returned into wiped code.
         Wiped,
+        /// The stops for a debugger. At the last, the first value register holds what a native method returns.
+        StopAtEntry,
+        StopAtInstruction,
+        StopAtHandler,
+        StopAtResult,
     }
 }

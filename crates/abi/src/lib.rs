@@ -24,6 +24,7 @@ mod metadata;
 pub mod object;
 pub mod optimized;
 mod profile;
+mod stops;
 mod thread;
 
 pub use compiled::*;
@@ -32,4 +33,5 @@ pub use helpers::*;
 pub use intrinsics::*;
 pub use metadata::*;
 pub use profile::*;
+pub use stops::*;
 pub use thread::*;

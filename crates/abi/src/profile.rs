@@ -13,6 +13,8 @@ pub enum Recording<'a> {
     Warmth(u16),
     /// Such code holds the profile's address, so it is never saved.
     Profile(Profiling<'a>),
+    /// Stops for a debugger instead. The number is the method's seed for [`crate::location_flag`].
+    Stops(u16),
 }
 
 #[derive(Clone, Copy)]

@@ -18,7 +18,9 @@ impl Translator<'_> {
             Opcode::Invokedynamic => (Dispatch::Static, true),
             _ => match pool.member(index) {
                 method if opcode == Opcode::Invokespecial => {
-                    if (method.class, method.name, method.descriptor) == (b"java/lang/Object", b"<init>", b"()V") {
+                    if (method.class, method.name, method.descriptor) == (b"java/lang/Object", b"<init>", b"()V")
+                        && !self.has_stops()
+                    {
                         return;
                     }
                     (Dispatch::Direct, false)

@@ -49,7 +49,7 @@ impl Compiler {
         }
         match source.code {
             Some(code) => Translator::new(workspace, source, code, signature).translate(),
-            None => workspace.masm.native_wrapper(&signature),
+            None => workspace.masm.native_wrapper(&signature, matches!(source.recording, Recording::Stops(_))),
         }
 
         let Workspace { masm, blocks, slots, .. } = workspace;

@@ -1,7 +1,8 @@
-//! Counts calls and iterations, and records the profile of a warm method.
+//! Counts calls and iterations, records the profile of a warm method, and stops for a debugger.
 
 use crate::translator::Translator;
-use abi::{CALLS_CELL, LOOPS_CELL, Profiling, Recording, Site};
+use abi::{CALLS_CELL, ENTRY_FLAG, EXIT_FLAG, Helper, LOOPS_CELL, Profiling, Recording, STOP_SLOT, Site};
+use classfile::Opcode::*;
 use masm::{Label, Operand};
 
 impl<'a> Translator<'a> {
@@ -9,7 +10,29 @@ impl<'a> Translator<'a> {
         if let Recording::Profile(profiling) = self.source.recording { Some(profiling) } else { None }
     }
 
+    pub fn has_stops(&self) -> bool {
+        matches!(self.source.recording, Recording::Stops(_))
+    }
+
+    /// Lets a debugger stop before the instruction that starts the current block.
+    pub fn offer_stop(&mut self) {
+        let Recording::Stops(seed) = self.source.recording else { return };
+        let instruction = self.decode(self.bci);
+        let special = match instruction.opcode {
+            opcode if opcode.is_return() => Some(EXIT_FLAG),
+            Getstatic | Putstatic | Getfield | Putfield => {
+                Some(abi::field_flag(self.source.pool.name_and_type(instruction.index).0))
+            }
+            _ => None,
+        };
+        let flags = special.into_iter().chain([abi::location_flag(seed, self.bci)]);
+        self.masm.stop_if_flagged(flags, Helper::StopAtInstruction, Site { slot: STOP_SLOT, ..self.site() });
+    }
+
     pub fn record_call(&mut self) {
+        if self.has_stops() {
+            self.masm.stop_if_flagged([ENTRY_FLAG], Helper::StopAtEntry, self.throwing_site());
+        }
         self.record_use(CALLS_CELL, |profiling| profiling.call_mask, self.throwing_site());
     }
 
@@ -41,7 +64,7 @@ impl<'a> Translator<'a> {
 
     fn record_use(&mut self, cell: usize, mask: fn(&Profiling) -> i32, site: Site) {
         match &self.source.recording {
-            Recording::Nothing => {}
+            Recording::Nothing | Recording::Stops(_) => {}
             Recording::Warmth(counter) => self.masm.count_warmth(*counter, site),
             Recording::Profile(profiling) => self.masm.count_heat(profiling.cell(cell), mask(profiling), site),
         }

@@ -67,7 +67,8 @@ impl<'a> Translator<'a> {
     }
 
     pub fn translate(mut self) {
-        self.blocks.scan(self.code, self.profiling().is_some_and(|profiling| profiling.is_resumable), self.masm);
+        let is_resumable = self.has_stops() || self.profiling().is_some_and(|profiling| profiling.is_resumable);
+        self.blocks.scan(self.code, is_resumable, self.masm);
         self.stack.begin_method(self.code.max_locals.into());
         self.masm.enter(self.frame_size, &self.signature);
         self.record_call();
@@ -169,6 +170,7 @@ impl<'a> Translator<'a> {
             self.masm.poll(site);
             self.record_iteration(site);
         }
+        self.offer_stop();
     }
 
     /// Translates from `start` until control leaves the straight line, or meets a block that is compiled already.

@@ -93,7 +93,16 @@ impl<'a> Code<'a> {
 
     /// The entries of the local variable tables.
     pub fn local_variables(self, pool: ConstantPool) -> impl Iterator<Item = LocalVariable> {
-        let rows = self.attributes_named(pool, b"LocalVariableTable").flat_map(|(_, body)| counted_rows(body));
+        self.variables_in(pool, b"LocalVariableTable")
+    }
+
+    /// The variables that have a generic type, with its signature as their descriptor.
+    pub fn generic_variables(self, pool: ConstantPool) -> impl Iterator<Item = LocalVariable> {
+        self.variables_in(pool, b"LocalVariableTypeTable")
+    }
+
+    fn variables_in(self, pool: ConstantPool, table: &[u8]) -> impl Iterator<Item = LocalVariable> {
+        let rows = self.attributes_named(pool, table).flat_map(|(_, body)| counted_rows(body));
         rows.map(|[start, length, name, descriptor, slot]| LocalVariable { start, length, name, descriptor, slot })
     }
 

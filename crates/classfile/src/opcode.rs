@@ -134,6 +134,11 @@ impl Opcode {
     }
 
     #[inline]
+    pub fn is_return(self) -> bool {
+        (Opcode::Ireturn as u8..=Opcode::Return as u8).contains(&(self as u8))
+    }
+
+    #[inline]
     pub fn is_switch(self) -> bool {
         matches!(self, Opcode::Tableswitch | Opcode::Lookupswitch)
     }

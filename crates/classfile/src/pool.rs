@@ -73,6 +73,20 @@ impl<'a> ConstantPool<'a> {
         self.offsets.is_empty()
     }
 
+    /// The bytes of all entries, as the class file has them.
+    pub fn entries(self) -> &'a [u8] {
+        let mut usable = (0..self.len() as u16).filter(|&index| self.tag(index) != 0);
+        let (Some(first), Some(last)) = (usable.clone().next(), usable.next_back()) else { return &[] };
+        let size = match self.tag(last) {
+            tag::UTF8 => 2 + self.utf8(last).len(),
+            tag::LONG | tag::DOUBLE => 8,
+            tag::METHOD_HANDLE => 3,
+            tag::CLASS | tag::STRING | tag::METHOD_TYPE | tag::MODULE | tag::PACKAGE => 2,
+            _ => 4,
+        };
+        &self.bytes[self.offsets[usize::from(first)] as usize..=self.offsets[usize::from(last)] as usize + size]
+    }
+
     /// 0 for an index that is unusable or out of range.
     #[inline]
     pub fn tag(self, index: u16) -> u8 {

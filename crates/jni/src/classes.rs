@@ -210,7 +210,9 @@ pub(crate) fn register_natives(
             (entry, [entry.name, entry.descriptor].map(|text| CStr::from_ptr(text).to_bytes()))
         };
         match class.inherited_method(Signature::new(name, descriptor)) {
-            Some(method) if method.has(access::NATIVE) => vm().natives.register(method, entry.function),
+            Some(method) if let Some(native) = vm().natives.behind(method) => {
+                vm().natives.register(native, entry.function)
+            }
             found => {
                 let reason =
                     if found.is_some() { "is not declared as native" } else { "name or signature does not match" };

@@ -73,7 +73,7 @@ fn internal_names(array: Raw) -> Vec<Vec<u8>> {
 }
 
 /// Reaches the fields of the JDK's objects by name, where that is too rare to need a known class.
-trait NamedFields<'t> {
+pub trait NamedFields<'t> {
     fn bits_of(self, name: &str) -> u64;
     fn object_in(self, name: &str) -> Option<Raw<'t>>;
     fn assign(self, thread: &Thread, name: &str, value: Value);

@@ -1,16 +1,20 @@
-//! Points the stock JDK's tools at a running Pronto, and runs a Java agent from the command line.
+//! Points the stock JDK's tools and debuggers at a running Pronto, and runs a Java agent from the command line.
 
 mod support;
 
 use std::io::{BufRead, BufReader, Read};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use support::{PRONTO, command, outcome, stock_tool};
 
-fn prepare() -> tempfile::TempDir {
+fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools").join(name).with_extension("java")
+}
+
+fn prepare(programs: &[&str]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    support::compile(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools/Watched.java")], &[], folder.path());
+    support::compile(&programs.iter().copied().map(source).collect::<Vec<_>>(), &[], folder.path());
     folder
 }
 
@@ -37,7 +41,7 @@ fn check_dump(path: &Path) {
 
 #[test]
 fn the_stock_tools_attach() {
-    let scratch = prepare();
+    let scratch = prepare(&["Watched"]);
     let folder = scratch.path();
     let mut watched = command(PRONTO, &folder.join("cache"));
     watched.current_dir(folder).args(["-Dcolour=green", "-Djava.rmi.server.hostname=127.0.0.1", "Watched", "deadlock"]);
@@ -67,7 +71,7 @@ fn the_stock_tools_attach() {
 
 #[test]
 fn a_full_heap_is_dumped() {
-    let folder = prepare();
+    let folder = prepare(&["Watched"]);
     let options = ["-Xmx16m", "-XX:+HeapDumpOnOutOfMemoryError", "-XX:HeapDumpPath=full.hprof", "Watched", "fill"];
     assert_has(&run(folder.path(), PRONTO, &options), &["Dumping heap to full.hprof", "Java heap space"]);
     check_dump(&folder.path().join("full.hprof"));
@@ -75,11 +79,23 @@ fn a_full_heap_is_dumped() {
 
 #[test]
 fn an_agent_sees_classes_as_they_load() {
-    let scratch = prepare();
+    let scratch = prepare(&["Watched"]);
     let folder = scratch.path();
     std::fs::write(folder.join("manifest"), "Premain-Class: Watched\n").unwrap();
     run(folder, stock_tool("jar"), &["cfm", "agent.jar", "manifest", "Watched.class"]);
     let options = ["-javaagent:agent.jar=Watched$", "Watched", "fork"];
     assert_eq!(run(folder, PRONTO, &options), "loading Watched$Fork\n[exit status: 0]");
-    assert_has(&run(folder, PRONTO, &["-agentlib:jdwp=help"]), &["does not support debuggers", "status: 1"]);
+}
+
+#[test]
+fn a_debugger_sees_what_it_sees_on_the_stock_vm() {
+    let (folder, source) = (prepare(&["Debugger", "Debugged"]), source("Debugged"));
+    let debug = |java: &Path, options: &[&str]| {
+        let arguments = ["Debugger", java.to_str().unwrap(), source.to_str().unwrap()];
+        run(folder.path(), stock_tool("java"), &[&arguments, options].concat())
+    };
+    let expected = debug(&stock_tool("java"), &[]);
+    assert_has(&expected, &["4 changed 10.0\n5 -1 false\n", "later\n", "[status, 0]"]);
+    assert_eq!(debug(PRONTO.as_ref(), &[]), expected);
+    assert_eq!(debug(PRONTO.as_ref(), &["-XX:+ProntoVerifyHeap", "-XX:ProntoCollectInterval=200"]), expected);
 }

@@ -8,6 +8,7 @@ use std::ops::{Deref, DerefMut};
 #[derive(Clone, Copy, Debug)]
 pub enum Rank {
     Threads,
+    Agents,
     Tiers,
     Definition,
     Constraints,

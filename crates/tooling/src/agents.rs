@@ -36,9 +36,6 @@ impl<'a> Agent<'a> {
     }
 
     fn open(&self) -> Result<Library, String> {
-        if self.name == b"jdwp" {
-            return Err("Pronto does not support debuggers (jdwp)".into());
-        }
         vm().natives.jdk_library("java")?;
         let file = [b"lib", self.name, b".so"].concat();
         let in_jdk = || Library::open(&[vm().jdk.root.as_os_str().as_bytes(), b"/lib/", &file].concat());

@@ -32,7 +32,7 @@ pub unsafe fn accept_hook(option: &CStr, function: *mut c_void) -> bool {
 
 /// An agent expects to see the program's classes being loaded, so its runs teach the cache nothing.
 pub fn learn(thread: &mut Thread, moment: cache::Moment) {
-    if !tooling::jvmti::events::has_watched_classes() {
+    if !tooling::jvmti::class_bytes::has_watched_classes() {
         thread.scope(|thread| cache::learn(thread, moment));
     }
 }
@@ -65,7 +65,7 @@ impl runtime::Services for Services {
     }
 
     fn define(&self, thread: &mut Thread, request: &Request) -> Result<&'static Class> {
-        tooling::jvmti::events::define(thread, request)
+        tooling::jvmti::class_bytes::define(thread, request)
     }
 
     fn tool_environment(&self, version: i32) -> Option<usize> {

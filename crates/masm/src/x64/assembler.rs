@@ -283,8 +283,8 @@ impl Assembler {
         self.sized_pair(size, (op as u16) << 3 | 3, left, right.into());
     }
 
-    pub fn add_to_byte(&mut self, address: Address, value: i8) {
-        self.sized(S8, 0x81, Alu::Add as u8, address.into());
+    pub fn alu_byte(&mut self, op: Alu, address: Address, value: i8) {
+        self.sized(S8, 0x81, op as u8, address.into());
         self.immediate(S8, value.into());
     }
 

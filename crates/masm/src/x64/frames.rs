@@ -43,13 +43,7 @@ impl MacroAssembler {
     /// Unlocks if the method is synchronized, and returns `result`, narrowed to the method's result kind.
     pub fn leave(&mut self, size: usize, signature: &Signature, mut result: Option<Value>, site: Site) {
         if signature.is_synchronized {
-            let kept = Register::VALUES[0];
-            let mut references = 0;
-            if let Some(value) = &mut result {
-                self.load(kept, *value);
-                value.operand = kept.into();
-                references = if value.kind == Kind::Reference { kept.value_bit() } else { 0 };
-            }
+            let references = self.secure_result(&mut result);
             self.unlock(LOCKED_OBJECT, Site { depth: 0, references, ..site });
         }
         if let Some(value) = result {
@@ -60,6 +54,14 @@ impl MacroAssembler {
         }
         self.asm.alu_immediate(Alu::Add, S64, RSP, (size - WORD) as i32);
         self.asm.ret();
+    }
+
+    /// Moves a result to the first value register, where it survives a helper, and returns the site's references.
+    pub(super) fn secure_result(&mut self, result: &mut Option<Value>) -> u16 {
+        let (Some(value), kept) = (result, Register::VALUES[0]) else { return 0 };
+        self.load(kept, *value);
+        value.operand = kept.into();
+        if value.kind == Kind::Reference { kept.value_bit() } else { 0 }
     }
 
     /// Loads the linkage register, which every sequence that uses a slot expects. It leaves all else alone.

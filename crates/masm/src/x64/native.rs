@@ -41,13 +41,16 @@ fn c_arguments(signature: &Signature) -> impl Iterator<Item = (Kind, u32, CPlace
 
 impl MacroAssembler {
     /// The whole code of a native method.
-    pub fn native_wrapper(&mut self, signature: &Signature) {
+    pub fn native_wrapper(&mut self, signature: &Signature, has_stops: bool) {
         let slots: usize = signature.parameters.iter().map(|kind| kind.slots()).sum();
         let size = abi::frame_size(slots + 2);
         let saved_handle_top = frame(abi::frame_local(slots) as u32);
         self.enter(size, signature);
         if signature.is_static && !signature.is_synchronized {
             self.store_owner(true);
+        }
+        if has_stops {
+            self.stop_if_flagged([abi::ENTRY_FLAG], Helper::StopAtEntry, ENTRY_SITE);
         }
         self.load_native_function();
         self.asm.mov(S64, R11, thread_field!(handle_top));
@@ -58,7 +61,11 @@ impl MacroAssembler {
         self.asm.store(S64, thread_field!(handle_top), R11);
         self.asm.alu_immediate(Alu::Cmp, S32, thread_field!(pending_exception), 0);
         self.throw_if(Flag::NotEqual, ENTRY_SITE, Slow::Throw(Helper::ThrowPending));
-        let result = self.convert_c_result(signature.result);
+        let mut result = self.convert_c_result(signature.result);
+        if has_stops {
+            let references = self.secure_result(&mut result);
+            self.stop_if_flagged([abi::EXIT_FLAG], Helper::StopAtResult, abi::Site { references, ..ENTRY_SITE });
+        }
         self.leave(size, signature, result, ENTRY_SITE);
     }
 

@@ -12,7 +12,7 @@ use abi::{Helper, Site, Stub, type_cells};
 impl MacroAssembler {
     /// Adds to one of the thread's counters, and calls [`Helper::Warm`] if that overflows.
     pub fn count_warmth(&mut self, counter: u16, site: Site) {
-        self.asm.add_to_byte(thread_field!(counters).plus(counter.into()), 1);
+        self.asm.alu_byte(Alu::Add, thread_field!(counters).plus(counter.into()), 1);
         let done = self.slow_if(Flag::Below, site, Slow::Call(Helper::Warm));
         self.bind(done);
     }
@@ -24,6 +24,17 @@ impl MacroAssembler {
         self.asm.store(S32, Address::new(HEAP, cell), SCRATCH);
         self.asm.test_immediate(S32, SCRATCH, mask);
         let done = self.slow_if(Flag::Equal, site, Slow::Call(Helper::Hot));
+        self.bind(done);
+    }
+
+    /// Calls a helper if any of these flags of the thread is set.
+    pub fn stop_if_flagged(&mut self, flags: impl IntoIterator<Item = u16>, helper: Helper, site: Site) {
+        let done = self.new_label();
+        let stop = self.detour(done, site, Slow::Call(helper));
+        for flag in flags {
+            self.asm.alu_byte(Alu::Cmp, thread_field!(counters).plus(flag.into()), 0);
+            self.asm.jump_if(Flag::NotEqual, stop);
+        }
         self.bind(done);
     }
 

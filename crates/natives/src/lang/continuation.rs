@@ -1,6 +1,7 @@
 //! `Continuation` and `VirtualThread`.
 
 use entry_macro::jvm_entry;
+use runtime::execution::debugging::News;
 use runtime::known::continuation::PINS;
 use runtime::thread::doorway::Handle;
 use runtime::thread::virtual_threads;
@@ -16,15 +17,25 @@ bindings! {
     }
 }
 
-// The methods are bound by name, and the events are for debuggers and Flight Recorder.
+// The methods are bound by name, and a debugger tells from a thread's frames whether it is being mounted.
 crate::inert! {
-    JVM_RegisterContinuationMethods, JVM_VirtualThreadDisableSuspend, JVM_VirtualThreadEnd, JVM_VirtualThreadMount,
-    JVM_VirtualThreadPinnedEvent, JVM_VirtualThreadStart, JVM_VirtualThreadUnmount,
+    JVM_RegisterContinuationMethods, JVM_VirtualThreadDisableSuspend, JVM_VirtualThreadMount,
+    JVM_VirtualThreadPinnedEvent, JVM_VirtualThreadUnmount,
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsContinuationsSupported() -> bool {
     true
+}
+
+#[jvm_entry]
+fn JVM_VirtualThreadStart(thread: &mut Thread) {
+    thread.tell(News::Started);
+}
+
+#[jvm_entry]
+fn JVM_VirtualThreadEnd(thread: &mut Thread) {
+    thread.tell(News::Ending);
 }
 
 #[jvm_entry]

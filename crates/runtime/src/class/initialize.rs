@@ -1,6 +1,7 @@
 //! Links and initializes classes, by the procedure of JVMS 5.5.
 
 use super::{Class, Signature, verify};
+use crate::execution::debugging::News;
 use crate::locks::{Mutex, Rank};
 use crate::timeline::{self, Activity};
 use crate::{Local, OrThrow, Result, Thread, errors, known, vm};
@@ -46,7 +47,9 @@ impl Class {
                     crate::loading::constraints::impose_for_interfaces(self).or_throw(thread)?;
                 }
             }
-            self.state.fetch_max(State::Linked as u8, Ordering::AcqRel);
+            if self.state.fetch_max(State::Linked as u8, Ordering::AcqRel) == State::Loaded as u8 {
+                thread.tell(News::ClassPrepared(self));
+            }
         }
         Ok(())
     }

@@ -180,6 +180,10 @@ impl Class {
         self.access & flags::FINAL != 0
     }
 
+    pub fn may_have_subroutines(&self) -> bool {
+        self.file.major < 51
+    }
+
     pub fn is_record(&self) -> bool {
         self.is_final()
             && self.file.attributes.record.start != 0

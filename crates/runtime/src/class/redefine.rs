@@ -11,7 +11,7 @@ use crate::metadata::Area;
 use crate::objects::reflection::{FIELD_MODIFIERS, METHOD_MODIFIERS};
 use crate::thread::safepoint;
 use crate::{Thread, vm};
-use classfile::{ClassAttributes, ClassFile, ConstantPool, ParseError, ParseOptions, Span, attribute};
+use classfile::{ClassAttributes, ClassFile, Code, ConstantPool, ParseError, ParseOptions, Span, attribute};
 use std::sync::atomic::Ordering::Release;
 
 /// What agents have done to a class.
@@ -19,6 +19,8 @@ use std::sync::atomic::Ordering::Release;
 pub(super) struct History {
     /// The bytes that a retransformation starts from.
     base: &'static [u8],
+    /// The newest revision.
+    latest: Option<&'static Class>,
     /// For each of the class's own methods, what runs in its place.
     replacements: &'static [Option<&'static Method>],
 }
@@ -82,6 +84,12 @@ impl Class {
         unsafe { &*((vm().metadata.space.start(Area::Class) + self.id() as usize) as *const Self) }
     }
 
+    /// The record that has the class's newest bytes.
+    #[inline]
+    pub fn latest(&'static self) -> &'static Self {
+        self.relations.history.get().and_then(|history| history.latest).unwrap_or(self)
+    }
+
     pub fn is_modifiable(&self) -> bool {
         // The VM finds the edges of continuations by the methods of this class.
         !(self.is_array() || self.is_primitive() || self.is_hidden || crate::known::continuation::CLASS.is(self))
@@ -95,10 +103,10 @@ impl Class {
     /// Keeps the bytes that the class had before the transformations that can be redone.
     pub fn keep_base_bytes(&self, bytes: &[u8]) {
         let _guard = REVISING.lock();
-        let replacements = self.relations.history.get().map_or(&[][..], |history| history.replacements);
-        self.relations
-            .history
-            .set(Some(self.unit.store(Area::Constant, History { base: self.unit.copy(bytes), replacements })));
+        let (latest, replacements) =
+            self.relations.history.get().map_or((None, &[][..]), |it| (it.latest, it.replacements));
+        let history = History { base: self.unit.copy(bytes), latest, replacements };
+        self.relations.history.set(Some(self.unit.store(Area::Constant, history)));
     }
 
     fn check_shape(&self, bytes: &[u8], parsed: &ClassFile) -> Result<(), Refusal> {
@@ -180,11 +188,34 @@ impl Class {
             _ if is_own_base => bytes,
             _ => self.unit.copy(base),
         };
-        Ok(Revision { class: self, history: History { base, replacements } })
+        Ok(Revision { class: self, history: History { base, latest: Some(revision), replacements } })
     }
 }
 
 impl Method {
+    fn version_in(&'static self, class: &'static Class) -> &'static Self {
+        (class != self.class()).then(|| class.declared_method(Signature::of(self))).flatten().unwrap_or(self)
+    }
+
+    /// The record that calls and reflection refer to.
+    pub fn original(&'static self) -> &'static Self {
+        self.version_in(self.class().original())
+    }
+
+    #[inline]
+    pub fn latest(&'static self) -> &'static Self {
+        self.version_in(self.class().latest())
+    }
+
+    /// Whether a redefinition has given the method other instructions.
+    pub fn is_obsolete(&'static self) -> bool {
+        let version =
+            |method: &Self| Some((method.class().pool(), Code::new(method.class().attribute(method.info().code)?)));
+        let latest = self.latest();
+        latest != self
+            && version(self).zip(version(latest)).is_some_and(|(old, new)| !classfile::are_equivalent(old, new))
+    }
+
     /// The method that runs in this one's place, if its class has been redefined.
     pub fn replacement(&self) -> Option<&'static Self> {
         let class = self.class.get()?;

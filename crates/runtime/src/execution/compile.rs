@@ -1,12 +1,12 @@
 //! Compiles a method at its first call, and installs the result.
 
-use super::intrinsics;
 use super::tiers::{self, Warm};
+use super::{debugging, intrinsics};
 use crate::class::Signature;
 use crate::linking::slots;
 use crate::locks::{Mutex, Rank};
 use crate::metadata::{Area, Link, record_identity};
-use crate::{Class, Failure, Method, errors, vm};
+use crate::{Class, Failure, Method, errors, known, vm};
 use abi::{COUNTERS, CompiledMethod, LinkageHead, MethodSource, NO_SLOT, OwnClass, OwnField, Profiling, Recording};
 use abi::{SLOTS_OFFSET, Site, SlotKey, WORD};
 use classfile::{Code, Kind, access, descriptor};
@@ -192,16 +192,23 @@ impl Method {
         let _span = crate::timeline::span(crate::timeline::Activity::Compiling, self);
         let class = self.class();
         let mut body = class.attribute(self.info().code);
-        // Newer class files cannot have subroutines.
-        if let Some(original) = body.filter(|_| class.file.major < 51) {
+        if let Some(original) = body.filter(|_| class.may_have_subroutines()) {
             let inlined = classfile::inline_subroutines(class.pool(), original)
                 .map_err(|why| Failure::new(errors::VERIFY, why))?;
             body = inlined.map(|inlined| class.unit.copy(&inlined)).or(body);
         }
-        let counter = (self.signature / 2).wrapping_add(class.id().wrapping_mul(0x9E37_79B9) >> 16) as usize % COUNTERS;
-        let linkage = self.with_code(body, Recording::Warmth(counter as u16), |compiled| self.install(compiled, body));
+        if debugging::has_stops() {
+            return Ok(self.with_code(body, Recording::Stops(self.seed()), |compiled| self.install(compiled, body)));
+        }
+        let linkage = self.with_code(body, Recording::Warmth(self.seed()), |compiled| self.install(compiled, body));
         tiers::note_compiled(linkage);
         Ok(linkage)
+    }
+
+    /// The method's place among a thread's counters, which a redefinition does not change.
+    pub fn seed(&self) -> u16 {
+        ((self.signature / 2).wrapping_add(self.class().id().wrapping_mul(0x9E37_79B9) >> 16) as usize % COUNTERS)
+            as u16
     }
 
     /// Runs the baseline compiler.
@@ -211,13 +218,16 @@ impl Method {
         recording: Recording,
         take: impl FnOnce(&CompiledMethod) -> R,
     ) -> R {
+        // A debugger steps through all bytecode, and hears of virtual threads from their native methods.
+        let is_debugged = || body.is_some() || known::virtual_thread::CLASS.is(self.class());
+        let is_plain = matches!(recording, Recording::Stops(_)) && is_debugged();
         let source = MethodSource {
             recording,
             pool: self.class().pool(),
             code: body.map(Code::new),
             descriptor: self.descriptor(),
             access: self.access,
-            intrinsic: intrinsics::find(self),
+            intrinsic: intrinsics::find(self).filter(|_| !is_plain),
             class: &Own(self),
         };
         let mut compiler = COMPILERS.lock().pop().unwrap_or_default();

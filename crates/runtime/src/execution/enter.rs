@@ -49,7 +49,7 @@ pub(super) unsafe fn enter_method(thread: &mut Thread, slow: *mut SlowFrame) -> 
             Opcode::Invokestatic if method == globals().unresolved_dispatch.target() => {
                 handles::select_member(thread, &arguments)?
             }
-            _ => slots::link_call(thread, linkage, site.slot.into(), &mut arguments)?,
+            _ => thread.unstepped(|thread| slots::link_call(thread, linkage, site.slot.into(), &mut arguments))?,
         };
     }
     method = method.replacement().unwrap_or(method);

@@ -12,6 +12,7 @@ use abi::{FRAME_LOCK, NO_SLOT, Site, SlowFrame, WORD, frame_local};
 use classfile::{FrameTypes, Kind, access, descriptor};
 use heap::Slot;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// The top of a run of Java frames, below which Rust or C code was called. It lives on that code's stack.
@@ -256,11 +257,38 @@ impl<'t> Frame<'t> {
 
     /// The object in a local, if the local holds one. Optimized code keeps only the locals that it will read.
     pub fn object(self, index: usize) -> Option<Raw<'t>> {
-        let mut is_reference = self.inlined.is_some();
-        if !is_reference {
-            self.for_each_reference_word(|word| is_reference |= word == index);
-        }
-        is_reference.then(|| self.reference(frame_local(index)))?
+        (self.inlined.is_some() || self.holds_reference(index)).then(|| self.reference(frame_local(index)))?
+    }
+
+    /// Whether a local or an operand of a baseline frame holds an object or null.
+    pub fn holds_reference(self, index: usize) -> bool {
+        let mut is_reference = false;
+        self.for_each_reference_word(|word| is_reference |= word == index);
+        is_reference
+    }
+
+    /// The indices of the operands that a baseline frame holds.
+    pub fn operands(self) -> Range<usize> {
+        let first = self.linkage.code().map_or(0, |code| code.max_locals.into());
+        first..first + usize::from(self.site().depth)
+    }
+
+    /// The words that held references before the current instruction took its operands.
+    pub(super) fn references_before_instruction(self) -> Vec<u16> {
+        reference_words(self.linkage, Site { depth: u16::MAX, ..self.site() })
+    }
+
+    /// A local or an operand of a baseline frame.
+    pub fn bits(self, index: usize) -> u64 {
+        assert!(self.inlined.is_none() && frame_local(index) < self.size());
+        self.word(frame_local(index))
+    }
+
+    /// Only a reference may replace one.
+    pub fn set_word(self, index: usize, bits: u64) {
+        assert!(self.inlined.is_none() && frame_local(index) + WORD < self.size());
+        // SAFETY: the word is inside the frame, whose thread stands still.
+        unsafe { ((self.address + frame_local(index)) as *mut u64).write(bits) }
     }
 
     /// The object that a synchronized method has locked.

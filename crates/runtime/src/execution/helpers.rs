@@ -1,11 +1,13 @@
 //! The slow paths that compiled code calls.
 
 use super::compile::Linkage;
+use super::debugging::{self, News};
 use super::frames::Frames;
 use super::tiers::{self, deoptimize};
 use super::{enter, unwind};
 use crate::linking::slots;
 use crate::objects::collection;
+use crate::objects::monitor::Monitor;
 use crate::thread::ThreadRecord;
 use crate::thread::continuation::Resumption;
 use crate::{Class, Local, Raw, Result, Thread, errors, vm};
@@ -65,7 +67,7 @@ pub(super) fn caller(thread: &Thread) -> Option<(&'static Linkage, Site)> {
 /// The value of the calling site's slot.
 fn resolve(thread: &mut Thread) -> Result<u64> {
     let (linkage, site) = caller(thread).expect("only methods have slots");
-    slots::resolve(thread, linkage, site.slot.into())
+    thread.unstepped(|thread| slots::resolve(thread, linkage, site.slot.into()))
 }
 
 /// The class in the calling site's slot, given what compiled code has read there.
@@ -105,10 +107,7 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
         }
         Helper::Lock => match thread.rooted(first as u32).and_then(|object| thread.try_lock(object)) {
             None => Outcome::Proceed(0),
-            Some(monitor) => {
-                monitor.retain();
-                thread.enter_or_unmount(monitor, 0, Resumption::Lock(monitor))?.unwrap_or(Outcome::Proceed(0))
-            }
+            Some(monitor) => contend(thread, monitor)?,
         },
         Helper::Unlock if thread.rooted(first as u32).is_some_and(|object| thread.try_unlock(object)) => {
             Outcome::Proceed(0)
@@ -136,17 +135,33 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
         }
         Helper::BindNative => {
             let (linkage, _) = caller(thread).expect("a wrapper has a frame");
-            Outcome::Proceed(vm().natives.bind(thread, linkage.method())? as u64)
+            Outcome::Proceed(thread.unstepped(|thread| vm().natives.bind(thread, linkage.method()))? as u64)
         }
         Helper::Thaw => thread.thaw()?,
         Helper::Warm | Helper::Hot => tiers::on_count(thread),
         Helper::Deoptimize => deoptimize::leave(thread, first),
+        Helper::StopAtEntry | Helper::StopAtInstruction | Helper::StopAtHandler | Helper::StopAtResult => {
+            let debugger = debugging::debugger().expect("a debugger has asked for the stops");
+            // SAFETY: as the caller promises.
+            debugging::serve(thread, debugger, helper, unsafe { (*slow).registers[0] })?
+        }
         Helper::Wiped => {
             // SAFETY: as the caller promises. The trap was at the very address to which a call has returned.
             unsafe { (*slow).return_address -= 1 };
             deoptimize::leave(thread, first)
         }
     })
+}
+
+fn contend(thread: &mut Thread, monitor: &'static Monitor) -> Result<Outcome> {
+    monitor.retain();
+    let object = thread.keep(monitor.object(thread)).expect("a monitor has an object");
+    thread.tell(News::Contending(object));
+    let yielded = thread.enter_or_unmount(monitor, 0, Resumption::Lock(monitor))?;
+    Ok(yielded.unwrap_or_else(|| {
+        thread.tell(News::Contended(object));
+        Outcome::Proceed(0)
+    }))
 }
 
 /// Optimized code marks no card for its first stores to an instance or a short array, which is nearly always young.

@@ -3,6 +3,7 @@
 pub mod backtrace;
 pub mod call;
 pub mod compile;
+pub mod debugging;
 mod enter;
 pub mod exception;
 pub mod fault;

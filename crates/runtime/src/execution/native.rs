@@ -1,8 +1,9 @@
 //! Binds native methods to their functions.
 
+use crate::class::Signature;
 use crate::locks::{Mutex, Rank};
 use crate::{Method, Result, Thread, Value, errors, known, vm};
-use classfile::mutf8;
+use classfile::{access, mutf8};
 use std::ffi::{CStr, CString};
 use std::fmt::Write;
 use std::os::unix::ffi::OsStrExt;
@@ -17,12 +18,18 @@ pub struct Natives {
     targets: Mapping,
     /// The JDK's libraries that the VM itself has opened.
     libraries: Mutex<Vec<(&'static str, Library)>>,
+    /// What agents put before the names of the native methods that they wrap, in order, each with its agent.
+    prefixes: Mutex<Vec<(usize, Vec<u8>)>>,
 }
 
 impl Natives {
     pub(crate) fn new() -> std::io::Result<Self> {
         let targets = Mapping::anonymous(0, MOST_NATIVE_METHODS * size_of::<usize>(), Access::Write)?;
-        Ok(Self { targets, libraries: Mutex::new(Rank::Leaf, Vec::new()) })
+        Ok(Self {
+            targets,
+            libraries: Mutex::new(Rank::Leaf, Vec::new()),
+            prefixes: Mutex::new(Rank::Leaf, Vec::new()),
+        })
     }
 
     pub(crate) fn targets(&self) -> usize {
@@ -41,6 +48,26 @@ impl Natives {
         self.target(method).store(function, Ordering::Release);
     }
 
+    pub fn set_prefixes<'a>(&self, agent: usize, prefixes: impl IntoIterator<Item = &'a [u8]>) {
+        let mut all = self.prefixes.lock();
+        all.retain(|(owner, _)| *owner != agent);
+        all.extend(prefixes.into_iter().filter(|prefix| !prefix.is_empty()).map(|prefix| (agent, prefix.to_vec())));
+    }
+
+    /// The method whose name a native one had before agents wrapped it, if they have.
+    fn wrapper_of(&self, method: &'static Method) -> Option<&'static Method> {
+        let strip =
+            |name: &'static [u8], (_, prefix): &(usize, Vec<u8>)| name.strip_prefix(&prefix[..]).unwrap_or(name);
+        let name = self.prefixes.lock().iter().rev().fold(method.name(), strip);
+        method.class().declared_method(Signature::new(name, method.descriptor())).filter(|it| !it.has(access::NATIVE))
+    }
+
+    /// The native method that a library means by this one's name.
+    pub fn behind(&self, method: &'static Method) -> Option<&'static Method> {
+        let mut natives = method.class().methods.iter().filter(|it| it.has(access::NATIVE));
+        if method.has(access::NATIVE) { Some(method) } else { natives.find(|it| self.wrapper_of(it) == Some(method)) }
+    }
+
     pub fn jdk_library(&self, name: &'static str) -> Result<Library, String> {
         let known = self.libraries.lock().iter().find(|(known, _)| *known == name).map(|&(_, library)| Ok(library));
         known.unwrap_or_else(|| {
@@ -57,14 +84,25 @@ impl Natives {
     }
 
     pub fn bind(&self, thread: &mut Thread, method: &'static Method) -> Result<usize> {
+        let function = match (self.find(thread, method, method)?, self.wrapper_of(method)) {
+            (None, Some(wrapper)) => self.find(thread, method, wrapper)?,
+            (found, _) => found,
+        };
+        let function = function.ok_or_else(|| thread.throw(errors::UNSATISFIED_LINK, format!("'{method}'")))?;
+        self.register(method, function);
+        Ok(function)
+    }
+
+    /// Looks for a method's function under the name of `named`.
+    fn find(&self, thread: &mut Thread, method: &'static Method, named: &Method) -> Result<Option<usize>> {
         let services = vm().services;
         let is_boots = method.class().loader.is_boot();
-        let mut function = if is_boots { services.find_native(method) } else { None };
+        let mut function = if is_boots { services.find_native(named) } else { None };
         if function.is_none() {
             services.prepare_native(thread, method)?;
             function = Some(self.target(method).load(Ordering::Acquire)).filter(|&registered| registered != 0);
         }
-        let names = function.is_none().then(|| jni_names(method));
+        let names = function.is_none().then(|| jni_names(named));
         if let Some(names) = names.as_ref().filter(|_| is_boots) {
             let library = self
                 .jdk_library("java")
@@ -73,11 +111,9 @@ impl Natives {
         }
         for name in names.iter().flatten() {
             if function.is_none() {
-                function = find_in_libraries(thread, method, name)?;
+                function = find_in_libraries(thread, named, name)?;
             }
         }
-        let function = function.ok_or_else(|| thread.throw(errors::UNSATISFIED_LINK, format!("'{method}'")))?;
-        self.register(method, function);
         Ok(function)
     }
 }

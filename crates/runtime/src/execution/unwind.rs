@@ -1,38 +1,55 @@
 //! Finds the handler of the pending exception.
 
+use super::debugging;
 use super::frames::{Frame, Frames};
 use super::helpers::Outcome;
 use super::tiers::{Warm, deoptimize};
 use crate::linking::pool;
 use crate::{Local, Thread, errors};
 use abi::optimized::Reason;
+use classfile::Handler;
 use std::ops::ControlFlow;
 
 /// Leaves frames until one catches the exception, or the newest call from Rust is reached with it still pending.
 pub(super) fn unwind(thread: &mut Thread) -> Outcome {
+    if let Some(debugger) = debugging::debugger().filter(|_| debugging::has_stops()) {
+        return debugging::unwind(thread, debugger);
+    }
     let mut exception = thread.take_exception().expect("a helper that fails has an exception");
     let mut end = thread.head.anchor_frame.get();
     // SAFETY: the frames stay on the stack, and are updated by collections, until the helper returns.
     for frame in unsafe { Frames::of(thread).newest_call().detach() } {
-        if let ControlFlow::Break(handler) = find_handler(thread, frame, &mut exception) {
+        if let ControlFlow::Break((handler, _)) = find_handler(thread, frame, &mut exception) {
             let result = exception.raw(thread).bits().into();
             return match frame.inlined {
                 Some(inlined) => deoptimize::catch(thread, frame, inlined, handler, result),
                 None => Outcome::Resume { frame: frame.address, address: frame.baseline().handler(handler), result },
             };
         }
-        if frame.locked().is_some_and(|object| !thread.try_unlock(object)) {
-            thread.throw_bare(errors::ILLEGAL_MONITOR_STATE);
-            exception = thread.take_exception().unwrap_or(exception);
-        }
+        exception = unlock_on_exit(thread, frame, exception);
         end = frame.end();
     }
     thread.throw_object(exception);
     Outcome::returning_to(end)
 }
 
-/// Breaks with an index in the exception table.
-fn find_handler<'s>(thread: &mut Thread<'s>, frame: Frame, exception: &mut Local<'s>) -> ControlFlow<usize> {
+/// Unlocks for a synchronized method that an exception leaves, and returns the exception that goes on.
+#[inline]
+pub(super) fn unlock_on_exit<'s>(thread: &mut Thread<'s>, frame: Frame, exception: Local<'s>) -> Local<'s> {
+    if frame.locked().is_none_or(|object| thread.try_unlock(object)) {
+        return exception;
+    }
+    thread.throw_bare(errors::ILLEGAL_MONITOR_STATE);
+    thread.take_exception().unwrap_or(exception)
+}
+
+/// Breaks with an entry of the exception table, and its index.
+#[inline]
+pub(super) fn find_handler<'s>(
+    thread: &mut Thread<'s>,
+    frame: Frame,
+    exception: &mut Local<'s>,
+) -> ControlFlow<(usize, Handler)> {
     let linkage = frame.linkage;
     let Some(code) = (!linkage.info.handlers.is_empty()).then(|| linkage.code()).flatten() else {
         return ControlFlow::Continue(());
@@ -48,7 +65,7 @@ fn find_handler<'s>(thread: &mut Thread<'s>, frame: Frame, exception: &mut Local
         if catches {
             let warm = frame.inlined.map(|_| Warm::of(linkage)).or(linkage.warm.get());
             warm.inspect(|warm| warm.note(handler.target, Reason::Caught));
-            return ControlFlow::Break(index);
+            return ControlFlow::Break((index, handler));
         }
     }
     ControlFlow::Continue(())

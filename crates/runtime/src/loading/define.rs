@@ -4,6 +4,7 @@ use super::constraints;
 use super::module::Package;
 use crate::class::access::{Denial, check_class};
 use crate::class::{self, Blueprint};
+use crate::execution::debugging::News;
 use crate::locks::{Mutex, Rank};
 use crate::metadata::Unit;
 use crate::objects::collection;
@@ -111,6 +112,7 @@ pub fn derive(thread: &mut Thread, request: &Request) -> Result<&'static Class> 
             format_args!("{class} source: {}", text(request.source.unwrap_or(b"__JVM_DefineClass__"))),
         );
     }
+    thread.tell(News::ClassLoaded(class));
     Ok(class)
 }
 

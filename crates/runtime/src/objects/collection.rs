@@ -1,7 +1,7 @@
 //! Runs collections: stops the world, supplies the roots, unloads classes and announces cleared references.
 
 use super::{monitor, strings};
-use crate::execution::tiers;
+use crate::execution::{debugging, tiers};
 use crate::locks::{Mutex, Rank};
 use crate::metadata::Unit;
 use crate::thread::{ThreadRecord, safepoint};
@@ -132,11 +132,13 @@ pub(super) fn collect_then<R>(
     let heap = &vm().heap;
     let (started, before, usage) = (Instant::now(), heap.used(), super::statistics::usage());
     world.threads().iter().for_each(|thread| thread.retire_buffer());
+    debugging::debugger().inspect(|debugger| debugger.collecting(false));
     monitor::before_collection();
     let mut roots = VmRoots { threads: world.threads(), dead_units: Vec::new() };
     // SAFETY: the world is stopped, and the buffers are retired.
     let kind = unsafe { heap.collect(kind, &mut roots, reference_fields()) };
     monitor::after_collection();
+    debugging::debugger().inspect(|debugger| debugger.collecting(true));
     super::statistics::record(kind != Collection::Young, started.elapsed(), usage);
     let number = COUNT.fetch_add(1, Relaxed);
     if kind != Collection::Young {

@@ -5,6 +5,7 @@
 //! monitors that have become idle.
 
 use super::waiters::{Queue, Waiter};
+use crate::execution::debugging::News;
 use crate::locks::{Mutex, Rank};
 use crate::metadata::record_identity;
 use crate::thread::safepoint::World;
@@ -317,6 +318,7 @@ impl Thread<'_> {
     }
 
     pub fn wait(&mut self, object: Local, timeout: Option<Duration>) -> Result<()> {
+        self.tell(News::Waiting(object, timeout));
         let (monitor, record) = (self.monitor_to_wait_on(object)?, self.record());
         let (id, deadline) = (record.lock_id.get(), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
         record.notified.store(false, SeqCst);
@@ -335,7 +337,9 @@ impl Thread<'_> {
         } else {
             monitor.enter_blocking(self, recursions)
         }
-        if !was_notified && self.take_interrupt() { Err(self.throw_bare(errors::INTERRUPTED)) } else { Ok(()) }
+        let is_interrupted = !was_notified && self.take_interrupt();
+        self.tell(News::Waited { object, timed_out: !was_notified && !is_interrupted });
+        if is_interrupted { Err(self.throw_bare(errors::INTERRUPTED)) } else { Ok(()) }
     }
 
     pub fn notify(&mut self, object: Local, all: bool) -> Result<()> {

@@ -63,7 +63,7 @@ pub fn frames_of<'t>(continuation: Raw<'t>) -> Option<Frames<'t>> {
 }
 
 /// As [`frames_of`], with references that are current while the world is stopped. Also returns the stack locks.
-pub(super) fn refresh<'t>(continuation: Raw<'t>) -> Option<(Frames<'t>, Vec<Raw<'t>>)> {
+pub fn refresh<'t>(continuation: Raw<'t>) -> Option<(Frames<'t>, Vec<Raw<'t>>)> {
     let (frames, (words, objects)) = frames_of(continuation).zip(chunk_parts(continuation.reference(fields::TAIL)?))?;
     let mut saved = objects.references();
     // SAFETY: `freeze` wrote the header.

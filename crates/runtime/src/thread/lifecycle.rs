@@ -2,6 +2,7 @@
 
 use super::safepoint::{lock_threads, lock_threads_unattached};
 use super::{STACK_RESERVE, Status, Thread, ThreadRecord, doorway};
+use crate::execution::debugging::News;
 use crate::locks::{Mutex, Rank};
 use crate::objects::raw::store;
 use crate::{Local, Raw, Result, Value, errors, globals, known, vm};
@@ -98,6 +99,7 @@ impl<'s> Thread<'s> {
             holder.set(known::thread_holder::PRIORITY, NORMAL_PRIORITY);
         }
         self.embody(object.raw(self));
+        self.tell(News::Started);
         Ok(object)
     }
 
@@ -154,6 +156,7 @@ impl<'s> Thread<'s> {
 
     fn run(&mut self) {
         sys::thread::set_name(&self.name());
+        self.tell(News::Started);
         if let Some(object) = self.keep(self.carrier()) {
             // An exception stays pending for `finish`.
             _ = self.call_method(object, "run", "()V", &[]);
@@ -173,6 +176,7 @@ impl<'s> Thread<'s> {
             _ = self.call_static(known::thread::CLASS.loaded(), "exit", "()V", &[object.into()]);
             self.take_exception();
         }
+        self.tell(News::Ending);
         crate::objects::monitor::release_all(self);
         self.synchronized(object, |thread| {
             Status::Terminated.give_to(object.raw(thread));

@@ -14,7 +14,7 @@ mod waiting;
 pub use record::{STACK_RESERVE, ThreadRecord, current};
 pub use waiting::{Delays, Status, TIMES_DELAYS};
 
-use crate::execution::exception;
+use crate::execution::{debugging, exception};
 use crate::{Class, Local, Raw, Result, known};
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -108,6 +108,7 @@ impl<'s> Thread<'s> {
         self.inflate_stack_locks();
         self.head.current_thread.set(object.bits());
         self.lock_id.set(object.get(known::thread::ID));
+        debugging::debugger().inspect(|debugger| debugger.switched(self));
     }
 
     pub fn scoped_value_cache(&self) -> Option<Raw<'_>> {

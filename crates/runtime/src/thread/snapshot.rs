@@ -59,7 +59,7 @@ fn locked_locals(code: Code, bci: usize) -> Vec<usize> {
     locals
 }
 
-fn locked_in(frame: Frame<'_>) -> impl Iterator<Item = Raw<'_>> {
+pub(crate) fn locked_in(frame: Frame<'_>) -> impl Iterator<Item = Raw<'_>> {
     let locals = frame.method().code().map(|code| locked_locals(code, frame.bci().into())).unwrap_or_default();
     locals.into_iter().filter_map(move |local| frame.object(local)).chain(frame.locked())
 }

@@ -24,13 +24,13 @@ const TIMED_WAIT: u32 = 18;
 /// The states that only the class library sets.
 const NEW: u32 = 0;
 const PARKED: u32 = 4;
-const TIMED_PARKED: u32 = 8;
+const TIMED_PARKED: u32 = 7;
 const TERMINATED: u32 = 99;
 /// Added to a state while another thread reads the frames.
 const SUSPENDED: u32 = 1 << 8;
 
 /// The status of a virtual thread that has no carrier, if it is alive.
-pub(super) fn unmounted_status(object: Raw) -> Option<Status> {
+pub fn unmounted_status(object: Raw) -> Option<Status> {
     Some(match object.get(fields::STATE) as u32 & !SUSPENDED {
         NEW | TERMINATED => return None,
         PARKED => Status::Parked,

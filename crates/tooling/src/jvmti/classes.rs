@@ -1,196 +1,160 @@
-//! The JVMTI functions that list, find and redefine classes.
+//! The functions that list, find and describe classes.
 
-use super::events::{self, Subject};
-use super::*;
-use runtime::class::redefine::{self, Refusal};
-use runtime::{Class, Loader, known};
-use std::borrow::Cow;
-use std::ffi::{CStr, OsStr, c_char};
+use super::calls::*;
+use super::errors::*;
+use super::{LOADING, phase};
+use classfile::access;
+use runtime::class::State;
+use runtime::thread::doorway::Handle;
+use runtime::{Class, Loader, known, vm};
+use std::collections::BTreeMap;
+use std::ffi::{CStr, OsStr};
 use std::os::unix::ffi::OsStrExt;
 
-/// # Safety
-/// The agent has passed the handle.
-unsafe fn class_of(thread: &Thread, handle: Handle) -> Result<&'static Class, Error> {
-    // SAFETY: as the caller promises.
-    let mirror = thread.raw(unsafe { thread.import(handle) }).filter(|mirror| known::class::CLASS.is(mirror.class()));
-    mirror.map(|mirror| mirror.mirrored()).ok_or(INVALID_CLASS)
+type Classes = Out<*mut Handle>;
+
+fn list(call: &Call, classes: impl Iterator<Item = &'static Class>, count: Out<i32>, result: Classes) -> Outcome {
+    give_list(count, result, &classes.map(|class| call.export_class(class)).collect::<Vec<_>>())
 }
 
-fn list(
-    thread: &Thread,
-    classes: impl Iterator<Item = &'static Class>,
-    count: &mut i32,
-    result: &mut *mut Handle,
-) -> Result<(), Error> {
-    let handles: Vec<_> = classes.map(|class| thread.export_handle(Some(class.mirror()))).collect();
-    (*count, *result) = (handles.len() as i32, hand_over(&handles)?);
-    Ok(())
-}
-
-pub(super) extern "C" fn all_loaded(_: &Environment, count: &mut i32, result: &mut *mut Handle) -> Error {
+pub fn loaded() -> impl Iterator<Item = &'static Class> {
     // A unit also holds the remains of definitions that have failed.
     let is_defined = |class: &&Class| class.element().is_hidden || class.loader.find_loaded(class.name) == Some(class);
-    in_vm(|thread| {
-        list(
-            thread,
-            vm().metadata.units().into_iter().flat_map(|unit| unit.classes()).filter(is_defined),
-            count,
-            result,
-        )
+    vm().metadata.units().into_iter().flat_map(|unit| unit.classes()).filter(is_defined)
+}
+
+pub fn all_loaded(call: &mut Call, count: Out<i32>, result: Classes) -> Outcome {
+    list(call, loaded(), count, result)
+}
+
+pub fn initiated_by(call: &mut Call, loader: Option<Object>, count: Out<i32>, result: Classes) -> Outcome {
+    let primitives = Loader::boot().unit.classes().filter(|class| class.is_array() && class.element().is_primitive());
+    let arrays = |class| std::iter::successors(Some(class), |class: &&Class| class.existing_array_class());
+    list(call, Loader::of(call.raw(loader)).classes.iter().flat_map(arrays).chain(primitives), count, result)
+}
+
+pub fn all_modules(call: &mut Call, count: Out<i32>, result: Classes) -> Outcome {
+    // A loader is known by the classes that it has defined, or by its object.
+    let mut loaders: BTreeMap<_, _> = loaded().map(|class| (class.loader.address(), class.loader)).collect();
+    let world = runtime::thread::safepoint::stop(call);
+    runtime::objects::census::for_each_reachable(&world, |object| {
+        let loader = known::class_loader::CLASS.includes(object.class()).then(|| Loader::existing(Some(object)));
+        loaders.extend(loader.flatten().map(|loader| (loader.address(), loader)));
+    });
+    let modules = loaders.values().flat_map(|loader| loader.modules.iter().chain([loader.unnamed_module()]));
+    let objects = modules.filter_map(|module| module.object(call));
+    give_list(count, result, &objects.map(|object| call.export(Some(object.raw(call)))).collect::<Vec<_>>())
+}
+
+pub fn named_module(call: &mut Call, loader: Option<Object>, package: &'static CStr, result: Out<Handle>) -> Outcome {
+    let module = Loader::of(call.raw(loader)).packages.find(package.to_bytes()).map(|package| package.module);
+    result.give(call.export(call.raw(module.filter(|it| it.name.is_some()).and_then(|module| module.object(call)))))
+}
+
+pub fn is_modifiable(_: &mut Call, class: &'static Class, result: Out<bool>) -> Outcome {
+    result.give(class.is_modifiable())
+}
+
+pub fn signature(_: &mut Call, class: &'static Class, plain: Option<Out<Text>>, generic: Option<Out<Text>>) -> Outcome {
+    let (mut descriptor, latest) = (class.descriptor(), class.latest());
+    if let Some(suffix) = descriptor.iter().rposition(|&byte| byte == b'+').filter(|_| class.element().is_hidden) {
+        descriptor[suffix] = b'.';
+    }
+    give_texts([plain, generic], [Some(&descriptor), latest.optional_text(latest.file.attributes.signature)])
+}
+
+pub fn state(_: &mut Call, class: &'static Class, result: Out<i32>) -> Outcome {
+    const PREPARED: i32 = 3;
+    result.give(match class.state() {
+        _ if class.is_primitive() => 32,
+        _ if class.is_array() => 16,
+        State::Loaded => 0,
+        State::Linked | State::Initializing => PREPARED,
+        State::Initialized => PREPARED | 4,
+        State::Failed => PREPARED | 8,
     })
 }
 
-pub(super) unsafe extern "C" fn initiated_by(
-    _: &Environment,
-    loader: Handle,
-    count: &mut i32,
-    result: &mut *mut Handle,
-) -> Error {
-    in_vm(|thread| {
-        // SAFETY: the agent passes null or a class loader.
-        let loader = Loader::of(thread.raw(unsafe { thread.import(loader) }));
-        let primitives =
-            Loader::boot().unit.classes().filter(|class| class.is_array() && class.element().is_primitive());
-        let arrays = |class| std::iter::successors(Some(class), |class: &&Class| class.existing_array_class());
-        list(thread, loader.classes.iter().flat_map(arrays).chain(primitives), count, result)
-    })
+/// The version of a class that its attributes come from.
+fn with_file(class: &'static Class) -> Outcome<&'static Class> {
+    require(!class.is_array() && !class.is_primitive(), ABSENT_INFORMATION).map(|()| class.latest())
 }
 
-pub(super) unsafe extern "C" fn named_module(
-    _: &Environment,
-    loader: Handle,
-    package: *const c_char,
-    result: &mut Handle,
-) -> Error {
-    in_vm(|thread| {
-        // SAFETY: the agent passes null or a class loader, and a string.
-        let (loader, package) = unsafe { (Loader::of(thread.raw(thread.import(loader))), CStr::from_ptr(package)) };
-        let module = loader
-            .packages
-            .find(package.to_bytes())
-            .map(|package| package.module)
-            .filter(|module| module.name.is_some());
-        *result = thread.export_handle(thread.raw(module.and_then(|module| module.object(thread))));
-        Ok(())
-    })
+fn give_text(result: Out<Text>, text: Option<&[u8]>) -> Outcome {
+    result.give(hand_over_text(Some(text.ok_or(ABSENT_INFORMATION)?))?)
 }
 
-pub(super) unsafe extern "C" fn is_modifiable(_: &Environment, class: Handle, result: &mut bool) -> Error {
-    // SAFETY: the agent has passed the handle.
-    in_vm(|thread| unsafe { class_of(thread, class) }.map(|class| *result = class.is_modifiable()))
+pub fn source_file(_: &mut Call, class: &'static Class, result: Out<Text>) -> Outcome {
+    with_file(class).and_then(|class| give_text(result, class.optional_text(class.file.attributes.source_file)))
 }
 
-pub(super) unsafe extern "C" fn signature(
-    _: &Environment,
-    class: Handle,
-    plain: Option<&mut *mut u8>,
-    generic: Option<&mut *mut u8>,
-) -> Error {
-    in_vm(|thread| {
-        // SAFETY: the agent has passed the handle.
-        let class = unsafe { class_of(thread, class) }?;
-        let texts = [Some(&class.descriptor()[..]), class.optional_text(class.file.attributes.signature)]
-            .map(|text| text.map(|text| [text, b"\0"].concat()));
-        for (place, text) in [plain, generic].into_iter().zip(texts).filter_map(|(place, text)| Some((place?, text))) {
-            *place = text.map_or(Ok(std::ptr::null_mut()), |text| hand_over(&text))?;
-        }
-        Ok(())
-    })
+pub fn source_extension(_: &mut Call, class: &'static Class, result: Out<Text>) -> Outcome {
+    with_file(class).and_then(|class| give_text(result, class.attribute(class.file.attributes.source_debug_extension)))
 }
 
-pub(super) unsafe extern "C" fn object_size(_: &Environment, object: Handle, result: &mut usize) -> Error {
-    in_vm(|thread| {
-        // SAFETY: the agent has passed the handle.
-        let object = unsafe { thread.import(object) };
-        thread.raw(object).map(|object| *result = object.object().size()).ok_or(INVALID_OBJECT)
-    })
+pub fn version(_: &mut Call, class: &'static Class, minor: Out<i32>, major: Out<i32>) -> Outcome {
+    with_file(class).and_then(|class| minor.give(class.file.minor.into()).and(major.give(class.file.major.into())))
 }
 
-pub(super) unsafe extern "C" fn extend_boot_path(_: &Environment, path: *const c_char) -> Error {
-    // SAFETY: the agent passes a string.
-    let path = OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes());
+pub fn constant_pool(
+    _: &mut Call,
+    class: &'static Class,
+    count: Out<i32>,
+    size: Out<i32>,
+    bytes: Out<Text>,
+) -> Outcome {
+    let pool = with_file(class)?.pool();
+    count.give(pool.len() as i32).and(give_list(size, bytes, pool.entries()))
+}
+
+pub fn modifiers(_: &mut Call, class: &'static Class, result: Out<i32>) -> Outcome {
+    result.give((class.relations.modifiers | with_file(class).map_or(0, |class| class.access & access::SUPER)).into())
+}
+
+fn prepared(class: &'static Class) -> Outcome<&'static Class> {
+    require(class.state() != State::Loaded, CLASS_NOT_PREPARED).map(|()| class)
+}
+
+pub fn methods(_: &mut Call, class: &'static Class, count: Out<i32>, result: Out<*mut usize>) -> Outcome {
+    give_list(count, result, &prepared(class)?.latest().methods.iter().map(method_id).collect::<Vec<_>>())
+}
+
+pub fn fields(_: &mut Call, class: &'static Class, count: Out<i32>, result: Out<*mut usize>) -> Outcome {
+    give_list(count, result, &prepared(class)?.fields.iter().map(|field| field.address()).collect::<Vec<_>>())
+}
+
+pub fn interfaces(call: &mut Call, class: &'static Class, count: Out<i32>, result: Classes) -> Outcome {
+    list(call, prepared(class)?.relations.interfaces.iter().copied().filter(|_| !class.is_array()), count, result)
+}
+
+pub fn is_interface(_: &mut Call, class: &'static Class, result: Out<bool>) -> Outcome {
+    result.give(class.is_interface())
+}
+
+pub fn is_array(_: &mut Call, class: &'static Class, result: Out<bool>) -> Outcome {
+    result.give(class.is_array())
+}
+
+pub fn loader(call: &mut Call, class: &'static Class, result: Out<Handle>) -> Outcome {
+    result.give(call.export(class.mirror().reference(known::class::LOADER)))
+}
+
+pub fn extend_boot_path(_: &mut Agent, path: &'static CStr) -> Outcome {
     // Like an option, what an agent adds before the boot need not exist.
-    if vm().boot_classes.append(path.as_ref()) || PHASE.load(SeqCst) == LOADING { 0 } else { ILLEGAL_ARGUMENT }
+    require(
+        vm().boot_classes.append(OsStr::from_bytes(path.to_bytes()).as_ref()) || phase() == LOADING,
+        ILLEGAL_ARGUMENT,
+    )
 }
 
-pub(super) unsafe extern "C" fn extend_class_path(_: &Environment, path: *const c_char) -> Error {
-    const CLASS_LOADER_UNSUPPORTED: Error = 106;
-    // SAFETY: the agent passes a string.
-    let path = unsafe { CStr::from_ptr(path) }.to_bytes();
-    let append = |thread: &mut Thread| {
+pub fn extend_class_path(call: &mut Call, path: &'static CStr) -> Outcome {
+    require(std::path::Path::new(OsStr::from_bytes(path.to_bytes())).is_file(), ILLEGAL_ARGUMENT)?;
+    let mut append = || {
         let loaders = known::class_loader::CLASS.loaded();
-        let loader = thread.call_static(loaders, "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[])?.object();
-        let arguments = [natives::misc::properties::platform_string(thread, path)?.into()];
-        loader
-            .map(|it| {
-                thread
-                    .call_method(it, "appendToClassPathForInstrumentation", "(Ljava/lang/String;)V", &arguments)
-                    .map(drop)
-            })
-            .transpose()
+        let loader = call.call_static(loaders, "getSystemClassLoader", "()Ljava/lang/ClassLoader;", &[]).ok()?;
+        let arguments = [natives::misc::properties::platform_string(call, path.to_bytes()).ok()?.into()];
+        call.call_method(loader.object()?, "appendToClassPathForInstrumentation", "(Ljava/lang/String;)V", &arguments)
+            .ok()
     };
-    in_vm(|thread| match std::path::Path::new(OsStr::from_bytes(path)).is_file() {
-        true => append(thread).map(drop).map_err(|_| CLASS_LOADER_UNSUPPORTED),
-        false => Err(ILLEGAL_ARGUMENT),
-    })
-}
-
-/// Gives each class new bytes, or without any its earlier ones, as the agents transform them.
-fn revise(thread: &mut Thread, classes: Vec<(&'static Class, Option<&[u8]>)>) -> Result<(), Error> {
-    events::note_watching();
-    if classes.iter().any(|(class, _)| !class.is_modifiable()) {
-        return Err(Refusal::Unmodifiable as Error);
-    }
-    let mut revisions = Vec::new();
-    for (class, given) in classes {
-        let domain = thread.keep(class.mirror().reference(known::class::DOMAIN));
-        let subject =
-            Subject { name: Some(class.name), loader: class.loader, domain, class: Some(thread.mirror(class)) };
-        let base = given
-            .map_or(Cow::from(class.base_bytes()), |given| events::transform(thread, &subject, given.into(), false));
-        let bytes = events::transform(thread, &subject, (*base).into(), true);
-        revisions.push(class.revise(thread, &bytes, &base).map_err(|refusal| refusal as Error)?);
-        events::open_to_agents(thread, class).map_err(|_| INTERNAL)?;
-    }
-    redefine::install(thread, revisions);
-    Ok(())
-}
-
-/// A `jvmtiClassDefinition`.
-#[repr(C)]
-pub(super) struct Definition {
-    class: Handle,
-    length: i32,
-    bytes: *const u8,
-}
-
-pub(super) unsafe extern "C" fn redefine(
-    environment: &Environment,
-    count: i32,
-    definitions: *const Definition,
-) -> Error {
-    in_vm(|thread| {
-        environment.can(CAN_REDEFINE).then_some(()).ok_or(MUST_POSSESS_CAPABILITY)?;
-        // SAFETY: the agent passes that many definitions, each with its bytes.
-        let classes = (0..count.max(0) as usize).map(|index| unsafe {
-            let &Definition { class, length, bytes } = &*definitions.add(index);
-            Ok((
-                class_of(thread, class)?,
-                Some(std::slice::from_raw_parts(bytes.as_ref().ok_or(NULL_POINTER)?, length.max(0) as usize)),
-            ))
-        });
-        let classes = classes.collect::<Result<_, Error>>()?;
-        thread.scope(|thread| revise(thread, classes))
-    })
-}
-
-pub(super) unsafe extern "C" fn retransform(environment: &Environment, count: i32, handles: *const Handle) -> Error {
-    in_vm(|thread| {
-        environment.can(CAN_RETRANSFORM).then_some(()).ok_or(MUST_POSSESS_CAPABILITY)?;
-        // SAFETY: the agent passes that many classes.
-        let classes =
-            (0..count.max(0) as usize).map(|index| Ok((unsafe { class_of(thread, handles.add(index).read()) }?, None)));
-        let classes = classes.collect::<Result<_, Error>>()?;
-        thread.scope(|thread| revise(thread, classes))
-    })
+    append().map(drop).ok_or(CLASS_LOADER_UNSUPPORTED)
 }

@@ -1,171 +1,182 @@
-//! Tells agents that the VM has started or is ending, and lets them change the bytes of classes.
+//! Lets agents choose events, and calls their callbacks.
 
-use super::{CAN_RETRANSFORM, DEAD, ENVIRONMENTS, Environment, Error, LIVE, NOT_AVAILABLE, PHASE};
-use runtime::loading::define::{self, Bytes, Request};
+use super::calls::{Agent, Argument, Call, Caller, List};
+use super::capabilities::*;
+use super::errors::*;
+use super::threads::Target;
+use super::{
+    DEAD, Environment, LIVE, LOADING, PHASE, Requests, class_bytes, control, debugger, environments, phase, tags,
+};
 use runtime::thread::doorway::Handle;
-use runtime::{Class, Loader, Local, Result, Thread};
-use std::borrow::Cow;
-use std::ffi::{CString, c_char};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use runtime::{Thread, Value};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 /// JVMTI numbers its events from here, in the order of their callbacks.
-const FIRST_EVENT: i32 = 50;
-pub(super) const COUNT: usize = 8;
-const VM_INIT: usize = 0;
-const VM_DEATH: usize = 1;
-const CLASS_BYTES: usize = 4;
-const VM_START: usize = 7;
+const FIRST: i32 = 50;
+pub const COUNT: usize = 39;
 
-static WATCHES_CLASSES: AtomicBool = AtomicBool::new(false);
+macro_rules! events {
+    ($($name:ident = $number:literal needs $capability:expr,)*) => {
+        #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+        pub enum Event { $($name = $number - FIRST as isize,)* }
 
-/// Whether an agent may have changed a class, so that this run says nothing about the next.
-pub fn has_watched_classes() -> bool {
-    WATCHES_CLASSES.load(SeqCst)
+        const EVENTS: &[(Event, u64)] = &[$((Event::$name, $capability)),*];
+    };
 }
 
-pub(super) fn note_watching() {
-    WATCHES_CLASSES.store(true, SeqCst);
+events! {
+    VmInit = 50 needs 0,
+    VmDeath = 51 needs 0,
+    ThreadStart = 52 needs 0,
+    ThreadEnd = 53 needs 0,
+    ClassBytes = 54 needs 0,
+    ClassLoad = 55 needs 0,
+    ClassPrepare = 56 needs 0,
+    VmStart = 57 needs 0,
+    Exception = 58 needs EXCEPTIONS,
+    ExceptionCatch = 59 needs EXCEPTIONS,
+    Step = 60 needs STEPS,
+    FramePop = 61 needs FRAME_POPS,
+    Breakpoint = 62 needs BREAKPOINTS,
+    FieldRead = 63 needs FIELD_READS,
+    FieldWrite = 64 needs FIELD_WRITES,
+    MethodEntry = 65 needs METHOD_ENTRIES,
+    MethodExit = 66 needs METHOD_EXITS,
+    MonitorWait = 73 needs MONITOR_EVENTS,
+    MonitorWaited = 74 needs MONITOR_EVENTS,
+    MonitorContend = 75 needs MONITOR_EVENTS,
+    MonitorContended = 76 needs MONITOR_EVENTS,
+    CollectionStart = 81 needs COLLECTIONS,
+    CollectionEnd = 82 needs COLLECTIONS,
+    ObjectFree = 83 needs FREED_OBJECTS,
+    VirtualThreadStart = 87 needs VIRTUAL_THREADS,
+    VirtualThreadEnd = 88 needs VIRTUAL_THREADS,
 }
 
-pub(super) extern "C" fn set_mode(environment: &Environment, is_on: i32, event: i32, thread: Handle) -> Error {
-    let index = (event - FIRST_EVENT) as usize;
-    if ![VM_INIT, VM_DEATH, CLASS_BYTES, VM_START].contains(&index) || thread != 0 {
-        return NOT_AVAILABLE;
-    } else if is_on == 0 {
-        environment.enabled.fetch_and(!(1 << index), SeqCst);
-    } else {
-        environment.enabled.fetch_or(1 << index, SeqCst);
-        WATCHES_CLASSES.fetch_or(index == CLASS_BYTES, SeqCst);
+/// The events that any agent has ever enabled.
+static EVER_ENABLED: AtomicU64 = AtomicU64::new(0);
+
+impl Event {
+    pub fn bit(self) -> u64 {
+        1 << self as u32
     }
-    0
-}
 
-pub(super) unsafe extern "C" fn set_callbacks(environment: &Environment, callbacks: *const usize, size: i32) -> Error {
-    let count = if callbacks.is_null() { 0 } else { size.max(0) as usize / size_of::<usize>() };
-    for (index, callback) in environment.callbacks.iter().enumerate() {
-        // SAFETY: the agent passes that many.
-        callback.store(if index < count { unsafe { callbacks.add(index).read() } } else { 0 }, SeqCst);
-    }
-    0
-}
-
-/// The environments that want an event, each with its callback.
-fn listeners(event: usize) -> Vec<(&'static Environment, usize)> {
-    let environments = ENVIRONMENTS.lock();
-    let enabled = environments.iter().filter(|environment| environment.enabled.load(SeqCst) >> event & 1 != 0);
-    enabled
-        .map(|&environment| (environment, environment.callbacks[event].load(SeqCst)))
-        .filter(|it| it.1 != 0)
-        .collect()
-}
-
-/// Runs a callback as native code, with handles of its own. What it throws is lost.
-fn call_back(thread: &mut Thread, objects: &[Option<Local>], call: impl FnOnce(usize, &[Handle])) {
-    thread.push_handle_frame();
-    let (env, handles) =
-        (thread.env(), objects.iter().map(|&it| thread.export_handle(thread.raw(it))).collect::<Vec<_>>());
-    thread.blocking(|| call(env, &handles));
-    thread.take_exception();
-    thread.pop_handle_frame();
-}
-
-fn announce(thread: &mut Thread, event: usize) {
-    for (environment, callback) in listeners(event) {
-        // SAFETY: these events have this signature, or one without the thread.
-        let callback = unsafe { std::mem::transmute::<usize, extern "C" fn(&Environment, usize, Handle)>(callback) };
-        let object = thread.keep(thread.object());
-        call_back(thread, &[object], |env, handles| callback(environment, env, handles[0]));
+    pub fn was_ever_enabled(self) -> bool {
+        EVER_ENABLED.load(SeqCst) & self.bit() != 0
     }
 }
 
-pub(crate) fn announce_start(thread: &mut Thread) {
-    PHASE.store(LIVE, SeqCst);
-    announce(thread, VM_START);
-    announce(thread, VM_INIT);
-}
-
-pub(crate) fn announce_death(thread: &mut Thread) {
-    if PHASE.load(SeqCst) == LIVE {
-        announce(thread, VM_DEATH);
-        // Daemon threads that are inside an agent go on until the process ends.
-        PHASE.store(DEAD, SeqCst);
+impl Requests {
+    /// The events that are enabled for a thread.
+    pub fn events_of(&self, id: u64) -> u64 {
+        self.events | self.threads.get(&id).map_or(0, |thread| thread.events)
     }
 }
 
-/// The class whose bytes agents are shown.
-pub(super) struct Subject<'a> {
-    pub name: Option<&'a [u8]>,
-    pub loader: &'static Loader,
-    pub domain: Option<Local<'a>>,
-    /// The class itself, if it is being redefined.
-    pub class: Option<Local<'a>>,
-}
-
-type BytesCallback =
-    extern "C" fn(&Environment, usize, Handle, Handle, *const c_char, Handle, i32, *const u8, &mut i32, &mut *mut u8);
-
-/// Passes bytes through the agents that can retransform, or through the others.
-pub(super) fn transform<'b>(
-    thread: &mut Thread,
-    subject: &Subject,
-    mut bytes: Cow<'b, [u8]>,
-    repeatable: bool,
-) -> Cow<'b, [u8]> {
-    for (environment, callback) in
-        listeners(CLASS_BYTES).into_iter().filter(|it| it.0.can(CAN_RETRANSFORM) == repeatable)
-    {
-        let (mut length, mut changed) = (0, std::ptr::null_mut());
-        let name = subject.name.and_then(|name| CString::new(name).ok());
-        let objects = [subject.class, subject.loader.object(thread), subject.domain];
-        // SAFETY: this is the event's signature, and an agent allocates the bytes that it answers with.
-        unsafe {
-            let callback = std::mem::transmute::<usize, BytesCallback>(callback);
-            call_back(thread, &objects, |env, handles| {
-                let (name, size) = (name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr()), bytes.len() as i32);
-                callback(
-                    environment,
-                    env,
-                    handles[0],
-                    handles[1],
-                    name,
-                    handles[2],
-                    size,
-                    bytes.as_ptr(),
-                    &mut length,
-                    &mut changed,
-                );
-            });
-            if !changed.is_null() {
-                bytes = std::slice::from_raw_parts(changed, length.max(0) as usize).to_vec().into();
-                libc::free(changed.cast());
-            }
+pub(super) fn set_mode(agent: &mut Agent, is_on: i32, number: i32, thread: Handle) -> Outcome {
+    require((0..COUNT as i32).contains(&(number - FIRST)), INVALID_EVENT_TYPE)?;
+    let &(event, needs) = EVENTS.iter().find(|(event, _)| *event as i32 == number - FIRST).ok_or(NOT_AVAILABLE)?;
+    let switch = |events: &mut u64| *events = *events & !event.bit() | u64::from(is_on != 0) << event as u32;
+    if is_on != 0 {
+        require(agent.can(needs), MUST_POSSESS_CAPABILITY)?;
+        EVER_ENABLED.fetch_or(event.bit(), SeqCst);
+        match event {
+            Event::VmInit | Event::VmDeath | Event::VmStart => {}
+            Event::ClassBytes => class_bytes::note_watching(),
+            _ => debugger::install(),
         }
     }
-    bytes
+    if phase() == LOADING && thread == 0 {
+        switch(&mut agent.requests.lock().events);
+        return Ok(());
+    }
+    Call::enter(agent.0, |call| {
+        if thread == 0 {
+            switch(&mut call.environment.requests.lock().events);
+        } else {
+            // SAFETY: the agent has passed a handle.
+            let target = unsafe { Target::read(call, thread, 0) }?.alive(call)?;
+            call.environment.for_thread(target.who.id, |requests| switch(&mut requests.events));
+        }
+        control::call_attention(call);
+        Ok(())
+    })
 }
 
-/// Lets changed code in a named module call the classes of agents.
-pub(super) fn open_to_agents(thread: &mut Thread, class: &Class) -> Result<()> {
-    let Some(module) = class.module().object(thread).filter(|_| class.module().name.is_some()) else { return Ok(()) };
-    let modules = thread.boot_class("jdk/internal/module/Modules")?;
-    thread.call_static(modules, "transformedByAgent", "(Ljava/lang/Module;)V", &[module.into()]).map(drop)
+pub(super) fn set_callbacks(agent: &mut Agent, callbacks: List<usize>, size: i32) -> Outcome {
+    let given = callbacks.items(size / size_of::<usize>() as i32).unwrap_or_default();
+    let given = given.iter().copied().chain(std::iter::repeat(0));
+    agent.callbacks.iter().zip(given).for_each(|(place, callback)| place.store(callback, SeqCst));
+    Ok(())
 }
 
-pub fn define(thread: &mut Thread, request: &Request) -> Result<&'static Class> {
-    if !has_watched_classes() || request.hidden.is_some() || PHASE.load(SeqCst) != LIVE {
-        return define::derive(thread, request);
+/// An agent that wants an event.
+#[derive(Clone, Copy)]
+pub(super) struct Listener {
+    pub environment: &'static Environment,
+    callback: usize,
+}
+
+/// Those that want an event in the thread with this id, and whose requests pass a test.
+pub(super) fn listeners(event: Event, id: u64, passes: impl Fn(&Requests) -> bool) -> Vec<Listener> {
+    let all = if event.was_ever_enabled() && phase() == LIVE { environments() } else { Vec::new() };
+    let listener = |environment: &'static Environment| {
+        let (requests, callback) = (environment.requests.lock(), environment.callbacks[event as usize].load(SeqCst));
+        (requests.events_of(id) & event.bit() != 0 && callback != 0 && passes(&requests))
+            .then_some(Listener { environment, callback })
+    };
+    all.into_iter().filter_map(listener).collect()
+}
+
+impl Listener {
+    /// Passes the environment, and then these arguments.
+    pub fn call_plainly(self, words: &[usize]) {
+        /// Callbacks have only integer arguments, and C lets them ignore those that they do not declare.
+        type Callback = extern "C" fn(usize, usize, usize, usize, usize, usize, usize, usize, usize, usize);
+        let [a, b, c, d, e, f, g, h, i] = std::array::from_fn(|index| words.get(index).copied().unwrap_or(0));
+        // SAFETY: as described.
+        let callback = unsafe { std::mem::transmute::<usize, Callback>(self.callback) };
+        callback(self.environment.address(), a, b, c, d, e, f, g, h, i);
     }
-    let subject = Subject { name: request.name, loader: request.loader, domain: request.domain, class: None };
-    let base = transform(thread, &subject, request.bytes().into(), false);
-    let bytes = transform(thread, &subject, (*base).into(), true);
-    if *bytes == *request.bytes() && *base == *bytes {
-        return define::derive(thread, request);
+
+    /// Runs the callback as native code, with a `JNIEnv` and handles of its own. What it throws is lost.
+    pub fn call(self, thread: &mut Thread, arguments: &[Value]) {
+        let earlier = thread.take_exception();
+        thread.push_handle_frame();
+        let word = |argument: &Value| match *argument {
+            Value::Bits(bits) => bits as usize,
+            Value::Object(object) => thread.export_handle(thread.raw(object)),
+        };
+        let words: Vec<_> = [thread.env()].into_iter().chain(arguments.iter().map(word)).collect();
+        thread.blocking(|| self.call_plainly(&words));
+        thread.take_exception();
+        thread.pop_handle_frame();
+        earlier.map(|exception| thread.throw_object(exception));
     }
-    // Without a source in the JDK, changed bytes are verified.
-    let source = request.source.filter(|source| !source.starts_with(b"jrt:/"));
-    let class = define::derive(thread, &Request { bytes: Bytes::Passing(&bytes), source, ..*request })?;
-    if *base != *bytes {
-        class.keep_base_bytes(&base);
+}
+
+/// Tells of an event whose first argument is the current thread.
+pub(super) fn tell(thread: &mut Thread, listeners: Vec<Listener>, arguments: &[Value]) {
+    for listener in listeners {
+        let own = Value::from(thread.keep(thread.object()));
+        listener.call(thread, &[&[own], arguments].concat());
+        control::await_resumption(thread);
     }
-    open_to_agents(thread, class).map(|()| class)
+}
+
+pub(super) fn post(thread: &mut Thread, event: Event, arguments: &[Value]) {
+    tell(thread, listeners(event, thread.lock_id.get(), |_| true), arguments);
+}
+
+pub fn announce_start(thread: &mut Thread) {
+    PHASE.store(LIVE, SeqCst);
+    control::call_attention(thread);
+    [Event::VmStart, Event::VmInit, Event::ThreadStart].into_iter().for_each(|event| post(thread, event, &[]));
+}
+
+pub fn announce_death(thread: &mut Thread) {
+    thread.blocking(tags::announce_freed);
+    post(thread, Event::VmDeath, &[]);
+    // Daemon threads that are inside an agent go on until the process ends.
+    PHASE.store(DEAD, SeqCst);
 }
