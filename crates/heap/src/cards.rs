@@ -1,9 +1,9 @@
 //! The card table, and the index that finds the objects on a card.
 
 use crate::object::{Object, address, objects_in};
-use crate::space::Space;
-use abi::object::{CARD_SHIFT, CARD_TABLE_DISTANCE, DIRTY_CARD};
+use abi::object::{CARD_SHIFT, CARD_TABLE_DISTANCE, DIRTY_CARD, REFERENCE_SHIFT};
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use sys::memory::{Access, Mapping};
 
 const CARD_SIZE: usize = 1 << CARD_SHIFT;
@@ -43,35 +43,41 @@ pub fn take_dirty(range: Range<usize>) -> Vec<Range<usize>> {
     dirty
 }
 
-/// For each card of the fixed and old spaces, an object that starts at or before it.
-/// It is extended only when a collection needs it, so allocation never pays for it.
-pub struct ObjectStarts {
-    table: Mapping,
-    /// How far the fixed and the old space are covered.
-    indexed: [usize; 2],
-}
+/// For each card of the fixed and old spaces, the object that covers its start.
+pub struct ObjectStarts(Mapping);
 
 impl ObjectStarts {
-    pub fn new(spaces: [&Space; 2]) -> Self {
-        let size = (spaces[1].end >> CARD_SHIFT) * size_of::<Object>();
-        let table = Mapping::anonymous(0, size, Access::Write).expect("no memory for the collector's card index");
-        Self { table, indexed: spaces.map(|space| space.start) }
+    pub fn new(end: usize) -> Self {
+        let size = (end >> CARD_SHIFT) * size_of::<AtomicU32>();
+        Self(Mapping::anonymous(0, size, Access::Write).expect("no memory for the collector's card index"))
     }
 
-    fn entry(&self, offset: usize) -> *mut Object {
-        (self.table.start() as *mut Object).wrapping_add(offset >> CARD_SHIFT)
+    #[inline]
+    fn entry(&self, card: usize) -> &AtomicU32 {
+        // SAFETY: the table has an entry for each card of both spaces.
+        unsafe { &*(self.0.start() as *const AtomicU32).add(card >> CARD_SHIFT) }
     }
 
-    /// The offset of the object that covers the start of a card in one of the two spaces.
-    pub fn first_on(&mut self, space: usize, card: usize) -> usize {
-        for object in objects_in(self.indexed[space]..card + 1) {
-            self.indexed[space] = object.offset() + object.size();
-            for start in (object.offset().next_multiple_of(CARD_SIZE)..self.indexed[space]).step_by(CARD_SIZE) {
-                // SAFETY: the table has an entry for each card of both spaces.
-                unsafe { self.entry(start).write(object) };
-            }
+    /// Notes the extent of an object or a filler.
+    #[inline]
+    pub fn record(&self, extent: Range<usize>) {
+        let mut card = extent.start.next_multiple_of(CARD_SIZE);
+        while card < extent.end {
+            self.entry(card).store((extent.start >> REFERENCE_SHIFT) as u32, Relaxed);
+            card += CARD_SIZE;
         }
-        // SAFETY: the loop has covered this card.
-        unsafe { self.entry(card).read() }.offset()
+    }
+
+    /// Notes the objects that start in a range, and returns where the last one ends.
+    pub fn record_all(&self, range: Range<usize>) -> usize {
+        objects_in(range.clone()).fold(range.start, |start, object| {
+            self.record(start..start + object.size());
+            start + object.size()
+        })
+    }
+
+    /// The objects that lie on a card, or on the first part of one.
+    pub fn objects_on(&self, card: &Range<usize>) -> impl Iterator<Item = Object> + use<> {
+        objects_in((self.entry(card.start).load(Relaxed) as usize) << REFERENCE_SHIFT..card.end)
     }
 }

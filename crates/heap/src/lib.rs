@@ -8,7 +8,9 @@
 //! This crate knows classes only by their [`Layout`], and everything else that holds references as [`Roots`].
 
 mod cards;
+mod compact;
 mod full;
+mod marks;
 mod object;
 mod pager;
 mod references;
@@ -20,7 +22,7 @@ mod young;
 
 pub use object::*;
 pub use references::{ReferenceFields, Strength};
-pub use sizing::Limits;
+pub use sizing::{LARGEST_HEAP, Limits};
 
 use abi::object::{CARD_TABLE_DISTANCE, HEAP_SPAN, NULL_GUARD_SIZE};
 use cards::ObjectStarts;
@@ -30,6 +32,7 @@ use sizing::Sizing;
 use space::Space;
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use sys::memory::{HUGE_PAGE, PAGE};
@@ -38,6 +41,11 @@ use sys::memory::{HUGE_PAGE, PAGE};
 pub const FIXED_SPACE: Range<usize> = NULL_GUARD_SIZE..512 << 20;
 /// The start of eden uses small pages, because a short program would pay for zeroing a huge one.
 const SMALL_PAGED_EDEN: usize = 2 * HUGE_PAGE;
+
+/// How much of the fixed space can be used.
+pub fn fixed_capacity() -> usize {
+    sys::limits::share_of(FIXED_SPACE.len())
+}
 
 /// A place that holds a reference, or 0.
 pub type Slot = Cell<u32>;
@@ -56,6 +64,8 @@ pub trait Roots {
 pub enum Collection {
     Young,
     Full,
+    /// Full, and gives back all the memory that is not in use.
+    Idle,
     /// Full, and clears every soft reference.
     LastResort,
     /// Full, clears no reference, and moves every survivor into the fixed space, from which an image can be saved.
@@ -78,6 +88,7 @@ pub struct Heap {
     pager: Pager,
     /// The head of the list of references for the class library to enqueue.
     pub pending_references: AtomicU32,
+    starts: OnceLock<ObjectStarts>,
     limits: Limits,
     state: Mutex<State>,
 }
@@ -90,7 +101,8 @@ struct State {
     holes: Vec<Range<usize>>,
     /// Where the mapped image ends. Its dead objects are not reused, which would copy their pages.
     image_end: usize,
-    starts: Option<ObjectStarts>,
+    /// How much of the fixed space the index of object starts covers.
+    fixed_indexed: usize,
     /// How many bytes the last young collection has copied.
     last_copied: usize,
     totals: [Totals; 2],
@@ -114,20 +126,21 @@ impl Heap {
         let part = |index: usize| nursery + index * capacity..nursery + (index + 1) * capacity;
         let sizing = Sizing::new(limits);
         let heap = Self {
-            fixed: Space::new(FIXED_SPACE),
+            fixed: Space::new(FIXED_SPACE.start..FIXED_SPACE.start + fixed_capacity()),
             old: Space::new(FIXED_SPACE.end..nursery),
             eden: Space::new(part(0)),
             survivors: [Space::new(part(1)), Space::new(part(2))],
             eden_untouched: AtomicUsize::new(0),
             pager: Pager::new(nursery),
             pending_references: AtomicU32::new(0),
+            starts: OnceLock::new(),
             limits,
             state: Mutex::new(State {
                 sizing,
                 occupied: 0,
                 holes: Vec::new(),
                 image_end: FIXED_SPACE.start + image_size,
-                starts: None,
+                fixed_indexed: FIXED_SPACE.start,
                 last_copied: usize::MAX,
                 totals: Default::default(),
             }),
@@ -163,13 +176,23 @@ impl Heap {
 
     /// Takes zeroed memory from the old space. `after_collection` allows growth up to the heap limit.
     pub fn take_old(&self, size: usize, after_collection: bool) -> Option<usize> {
-        if !after_collection {
-            return self.old.take(size);
+        if after_collection {
+            let mut state = self.state.lock();
+            state.sizing.make_room(self.old.used(), size).then_some(())?;
+            self.apply(&state.sizing);
         }
-        let mut state = self.state.lock();
-        state.sizing.make_room(self.old.used(), size).then_some(())?;
-        self.apply(&state.sizing);
-        self.old.take(size)
+        self.old.take(size).inspect(|&start| self.starts().record(start..start + size))
+    }
+
+    fn starts(&self) -> &ObjectStarts {
+        self.starts.get_or_init(|| ObjectStarts::new(self.old.end))
+    }
+
+    /// Whether defining more classes could overflow the fixed space.
+    pub fn is_fixed_nearly_full(&self) -> bool {
+        let limit = self.fixed.budget() / 8 * 7;
+        self.fixed.used() > limit
+            && self.fixed.used() - self.state.lock().holes.iter().map(Range::len).sum::<usize>() > limit
     }
 
     /// Takes zeroed memory that will never move.
@@ -202,6 +225,11 @@ impl Heap {
 
     pub fn fixed_size(&self) -> usize {
         self.fixed.used()
+    }
+
+    /// About how much of the heap is in memory.
+    pub fn resident_size(&self) -> usize {
+        self.old.used() + self.eden_untouched.load(Relaxed).max(self.eden.top()) - self.eden.start
     }
 
     pub fn max_size(&self) -> usize {
@@ -247,8 +275,11 @@ impl Heap {
         }
         if kind != Collection::Young {
             full::collect(self, state, kind, roots, fields);
+            if kind == Collection::Idle {
+                state.sizing.start_over();
+            }
             state.sizing.after_full(self.old.used());
-            self.release_unused(state.sizing.eden);
+            self.release_unused(if kind == Collection::Idle { 0 } else { state.sizing.eden });
             state.totals[1].add(&mut started);
         }
         self.apply(&state.sizing);

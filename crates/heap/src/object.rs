@@ -1,6 +1,6 @@
 //! Objects as the collector sees them: a header, a size, and the places that hold references.
 
-use crate::{Slot, Strength};
+use crate::{ReferenceFields, Slot, Strength};
 use abi::ClassHead;
 use abi::object::*;
 use std::num::NonZeroU32;
@@ -146,6 +146,21 @@ impl Object {
     pub(crate) fn slots(self, offset: usize, count: usize) -> &'static [Slot] {
         // SAFETY: as for `slot`.
         unsafe { std::slice::from_raw_parts((self.address() + offset) as *const Slot, count) }
+    }
+
+    /// Visits every reference, a referent included.
+    #[inline]
+    pub(crate) fn for_each_field(self, fields: ReferenceFields, mut visit: impl FnMut(&'static Slot)) {
+        if let Shape::Reference(_) = self.layout().shape {
+            visit(self.slot(fields.referent));
+        }
+        self.for_each_reference(visit);
+    }
+
+    /// Starts to load the object's first bytes into the cache.
+    #[inline]
+    pub(crate) fn prefetch(self) {
+        sys::memory::prefetch(self.address());
     }
 
     /// Visits the strong references, which leaves out a `Reference`'s referent.

@@ -13,6 +13,10 @@ const FIRST_OLD: usize = 96 * MEGABYTE;
 /// Eden doubles when young collections take more than this share of the time.
 const TOLERATED_OVERHEAD: f64 = 0.03;
 
+/// What is left of the span of a compressed reference.
+pub const LARGEST_HEAP: usize = 28 << 30;
+const _: () = assert!(crate::FIXED_SPACE.end + LARGEST_HEAP + 5 * (LARGEST_EDEN + HUGE_PAGE) <= HEAP_SPAN);
+
 /// Less work than this does not pay for a thread.
 const BYTES_PER_HELPER: usize = MEGABYTE / 2;
 const MOST_HELPERS: usize = 7;
@@ -22,6 +26,7 @@ pub struct Limits {
     pub(crate) max: usize,
     initial: usize,
     young: Option<usize>,
+    largest_young: usize,
     pub(crate) verify: bool,
     /// Counts the processors, which takes too long to do for a program that never collects.
     processors: fn() -> u32,
@@ -30,9 +35,18 @@ pub struct Limits {
 impl Limits {
     /// Lowers `max` to what compressed references can reach. With `verify`, each collection checks the heap.
     pub fn new(initial: usize, max: usize, young: Option<usize>, verify: bool, processors: fn() -> u32) -> Self {
-        let reachable = HEAP_SPAN - crate::FIXED_SPACE.end - 5 * (LARGEST_EDEN + 2 * HUGE_PAGE);
-        let max = max.clamp(HUGE_PAGE, reachable);
-        Self { max, initial: initial.min(max), young, verify, processors }
+        let max = max.clamp(HUGE_PAGE, LARGEST_HEAP);
+        Self { max, initial: initial.min(max), young, largest_young: LARGEST_EDEN, verify, processors }
+    }
+
+    /// Makes do with about this many bytes of addresses: by a smaller nursery, and then, if it may, a smaller heap.
+    pub fn within(self, addresses: usize, may_lower_max: bool) -> Self {
+        if self.old_capacity() + 3 * self.nursery_capacity() <= addresses {
+            return self;
+        }
+        let max = if may_lower_max { self.max.min(addresses / 4 * 3 / HUGE_PAGE * HUGE_PAGE) } else { self.max };
+        let young = (addresses.saturating_sub(max) / 5).max(max / 32).min(self.largest_eden());
+        Self { max, initial: self.initial.min(max), largest_young: young, ..self }
     }
 
     /// How many more threads a collection should use that will trace about this many bytes.
@@ -47,7 +61,7 @@ impl Limits {
     }
 
     fn largest_eden(&self) -> usize {
-        self.young.unwrap_or(self.max / 3).clamp(SMALLEST_EDEN, LARGEST_EDEN).min(self.max / 2)
+        self.young.unwrap_or(self.max / 3).min(self.largest_young).max(SMALLEST_EDEN).min(self.max / 2)
     }
 
     pub(crate) fn nursery_capacity(&self) -> usize {
@@ -83,6 +97,11 @@ impl Sizing {
         let mut sizing = Self { limits, wanted_eden, eden: 0, old: 0, last_collection: Instant::now() };
         sizing.after_full(0);
         sizing
+    }
+
+    /// Forgets how large eden has had to be.
+    pub fn start_over(&mut self) {
+        self.wanted_eden = Self::new(self.limits).wanted_eden;
     }
 
     pub fn after_young(&mut self, started: Instant, used: usize) {

@@ -9,6 +9,23 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const STACK_SIZE: usize = 256 << 10;
 
+/// Runs `lead` here and `help` on up to `helpers` other threads, and returns all their results, the leader's first.
+pub fn together<R: Send>(helpers: usize, lead: impl FnOnce() -> R, help: impl Fn() -> R + Sync) -> Vec<R> {
+    std::thread::scope(|scope| {
+        // If the system has no thread to give, the others do its part.
+        let start = |_| std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, &help).ok();
+        let others: Vec<_> = (0..helpers).filter_map(start).collect();
+        std::iter::once(lead()).chain(others.into_iter().filter_map(|other| other.join().ok())).collect()
+    })
+}
+
+/// For a wait on another member, which is short unless that has no processor.
+pub fn wait_until(is_done: impl Fn() -> bool) {
+    while !is_done() {
+        std::thread::yield_now();
+    }
+}
+
 #[derive(Default)]
 struct Pool {
     batches: Vec<Vec<Object>>,
@@ -24,20 +41,14 @@ pub struct Team {
 }
 
 impl Team {
-    /// Runs `lead` here and `help` on up to `helpers` other threads, and returns all their results, the leader's first.
-    /// Each must end by working through [`Self::batches`].
+    /// As [`together`]. Each member must end by working through [`Self::batches`].
     pub fn run<R: Send>(&self, helpers: usize, lead: impl FnOnce() -> R, help: impl Fn() -> R + Sync) -> Vec<R> {
         self.pool.lock().busy = 1;
         let join = || {
             self.pool.lock().busy += 1;
             help()
         };
-        std::thread::scope(|scope| {
-            // If the system has no thread to give, the others do its part.
-            let start = |_| std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, join).ok();
-            let others: Vec<_> = (0..helpers).filter_map(start).collect();
-            std::iter::once(lead()).chain(others.into_iter().filter_map(|other| other.join().ok())).collect()
-        })
+        together(helpers, lead, join)
     }
 
     /// Gives away the older half of a stack if somebody is waiting.

@@ -29,16 +29,13 @@ pub(crate) fn check(heap: &Heap, roots: &mut dyn Roots, fields: ReferenceFields)
     roots.visit_strong(Collection::Full, &mut |slot| reach(slot, None, &mut unscanned));
     while let Some(holder) = unscanned.pop() {
         let shape = holder.layout().shape;
-        let mut check_field = |slot: &Slot| {
+        let check_field = |slot: &Slot| {
             reach(slot, Some(holder), &mut unscanned);
             if !heap.is_young(holder) && Object::in_slot(slot).is_some_and(|object| heap.is_young(object)) {
                 let by_holder = shape != Shape::ObjectArray && cards::is_dirty(holder.offset());
                 assert!(by_holder || cards::is_dirty(slot.as_ptr() as usize - address(0)), "{holder:?} has no card");
             }
         };
-        if let Shape::Reference(_) = shape {
-            check_field(holder.slot(fields.referent));
-        }
-        holder.for_each_reference(check_field);
+        holder.for_each_field(fields, check_field);
     }
 }

@@ -4,7 +4,7 @@
 //! scan an old object that spans two cards, and then write the same values.
 
 use crate::cards::{self, ObjectStarts};
-use crate::object::{objects_in, write_filler};
+use crate::object::write_filler;
 use crate::references::{self, Discovered, Tracer};
 use crate::space::Space;
 use crate::team::Team;
@@ -20,14 +20,19 @@ const TENURING_AGE: u32 = 2;
 const BUFFER_SIZE: usize = 32 << 10;
 const CARDS_AT_ONCE: usize = 64;
 
+/// The spaces that are copied to.
+const OLD: usize = 0;
+const SURVIVOR: usize = 1;
+
 /// What the threads of a collection share.
 struct Job<'h> {
     /// References from here up are young.
     first_young: u32,
     /// The old space and the survivor space being filled.
     spaces: [&'h Space; 2],
-    /// The dirty cards, each with the offset of the first object on it.
-    cards: Vec<(usize, Range<usize>)>,
+    starts: &'h ObjectStarts,
+    /// The dirty cards.
+    cards: Vec<Range<usize>>,
     next_card: AtomicUsize,
     fields: ReferenceFields,
     team: Team,
@@ -45,19 +50,17 @@ struct Copier<'j> {
 
 pub(crate) fn collect(heap: &Heap, state: &mut State, roots: &mut dyn Roots, fields: ReferenceFields) {
     let (source, target) = (&heap.survivors[state.occupied], &heap.survivors[1 - state.occupied]);
-    let (scanned, mut cards) = ([&heap.fixed, &heap.old], Vec::new());
-    let starts = state.starts.get_or_insert_with(|| ObjectStarts::new(scanned));
-    for (index, space) in scanned.into_iter().enumerate() {
-        cards.extend(
-            cards::take_dirty(space.occupied()).into_iter().map(|card| (starts.first_on(index, card.start), card)),
-        );
-    }
+    let mut cards = cards::take_dirty(heap.fixed.occupied());
+    // The fixed space is indexed only now, because most programs never collect.
+    state.fixed_indexed = heap.starts().record_all(state.fixed_indexed..cards.last().map_or(0, |card| card.start + 1));
+    cards.extend(cards::take_dirty(heap.old.occupied()));
     let (helpers, promoted_before) = (heap.limits.helpers(state.last_copied), heap.old.used());
     target.set_budget(state.sizing.eden / 4);
     heap.old.set_budget(heap.old.end - heap.old.start);
     let job = Job {
         first_young: (heap.eden.start >> REFERENCE_SHIFT) as u32,
         spaces: [&heap.old, target],
+        starts: heap.starts(),
         cards,
         next_card: AtomicUsize::new(0),
         fields,
@@ -106,8 +109,8 @@ impl<'j> Copier<'j> {
     fn work(mut self) -> Self {
         let job = self.job;
         while let Some(cards) = job.cards.chunks(CARDS_AT_ONCE).nth(job.next_card.fetch_add(1, Relaxed)) {
-            for (first, card) in cards {
-                objects_in(*first..card.end).for_each(|object| self.scan_on_card(object, card));
+            for card in cards {
+                job.starts.objects_on(card).for_each(|object| self.scan_on_card(object, card));
             }
             self.drain();
         }
@@ -119,15 +122,23 @@ impl<'j> Copier<'j> {
     }
 
     /// Covers what is left of the buffers, because the old space must have no gaps.
-    fn retire(self) -> Discovered {
-        // SAFETY: nothing has been copied there.
-        self.buffers.into_iter().for_each(|free| unsafe { write_filler(free) });
+    fn retire(mut self) -> Discovered {
+        [OLD, SURVIVOR].into_iter().for_each(|space| self.replace_buffer(space, 0..0));
         self.discovered
+    }
+
+    fn replace_buffer(&mut self, space: usize, buffer: Range<usize>) {
+        let free = std::mem::replace(&mut self.buffers[space], buffer);
+        if space == OLD {
+            self.job.starts.record(free.clone());
+        }
+        // SAFETY: nothing has been copied there.
+        unsafe { write_filler(free) };
     }
 
     #[inline]
     fn is_settled(&self, object: Object) -> bool {
-        let target = self.job.spaces[1];
+        let target = self.job.spaces[SURVIVOR];
         object.bits() < self.job.first_young || (target.start..target.end).contains(&object.offset())
     }
 
@@ -150,24 +161,26 @@ impl<'j> Copier<'j> {
     /// Takes room in one of the two spaces.
     #[inline]
     fn take(&mut self, space: usize, size: usize) -> Option<usize> {
-        let buffer = &mut self.buffers[space];
-        if buffer.end - buffer.start < size {
+        if self.buffers[space].end - self.buffers[space].start < size {
             if size > BUFFER_SIZE / 8 {
                 return self.job.spaces[space].take(size);
             }
             let start = self.job.spaces[space].take(BUFFER_SIZE)?;
-            // SAFETY: nothing has been copied there.
-            unsafe { write_filler(std::mem::replace(buffer, start..start + BUFFER_SIZE)) };
+            self.replace_buffer(space, start..start + BUFFER_SIZE);
         }
-        buffer.start += size;
-        Some(buffer.start - size)
+        self.buffers[space].start += size;
+        Some(self.buffers[space].start - size)
     }
 
     fn copy(&mut self, object: Object, word: u64) -> Object {
         let layout = crate::object::layout_of(word as u32);
         let size = object.size_by(layout);
-        let young = (word as u32 & AGE_MASK < TENURING_AGE << AGE_SHIFT).then(|| self.take(1, size)).flatten();
-        let start = young.or_else(|| self.take(0, size)).expect("the old space has room for the whole nursery");
+        let young = (word as u32 & AGE_MASK < TENURING_AGE << AGE_SHIFT).then(|| self.take(SURVIVOR, size)).flatten();
+        let start = young.unwrap_or_else(|| {
+            let start = self.take(OLD, size).expect("the old space has room for the whole nursery");
+            self.job.starts.record(start..start + size);
+            start
+        });
         // SAFETY: the destination was just taken.
         let copy = unsafe {
             std::ptr::copy_nonoverlapping(object.address() as *const u64, address(start) as *mut u64, size / 8);
@@ -210,7 +223,7 @@ impl<'j> Copier<'j> {
     #[inline]
     fn remember_if_old(&self, slot: &Slot) {
         let place = slot.as_ptr() as usize;
-        if (address(0)..address(self.job.spaces[0].end)).contains(&place) {
+        if (address(0)..address(self.job.spaces[OLD].end)).contains(&place) {
             remember(place, REFERENCE_SIZE);
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Error, Result};
+use std::ops::Range;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::{Mutex, PoisonError};
 
@@ -38,6 +39,19 @@ impl Mapping {
     pub fn anonymous(preferred: usize, size: usize, access: Access) -> Result<Self> {
         // SAFETY: without MAP_FIXED the address is a hint.
         Ok(Self { start: unsafe { map(preferred, size, access, ANONYMOUS, -1, 0) }?, size })
+    }
+
+    /// Like [`Self::anonymous`], but only these parts of the range count against the limit on the address space.
+    /// The gaps stay free, so the range must be one where the system puts nothing by itself.
+    pub fn sparse(start: usize, size: usize, parts: impl IntoIterator<Item = Range<usize>>) -> Result<Self> {
+        let flags = ANONYMOUS | libc::MAP_FIXED_NOREPLACE;
+        let part = |Range { start: offset, end }| {
+            // SAFETY: this replaces nothing.
+            let start = unsafe { map(start + offset, end - offset, Access::Write, flags, -1, 0) }?;
+            Ok(Self { start, size: end - offset })
+        };
+        parts.into_iter().map(part).collect::<Result<Vec<_>>>()?.into_iter().for_each(std::mem::forget);
+        Ok(Self { start, size })
     }
 
     /// Zeroed memory that stays shared with the copies that `fork` makes.
@@ -92,7 +106,7 @@ impl Mapping {
     }
 
     /// Makes some pages of this executable view, which a file has overlaid, show `alias` again with the same content.
-    pub fn adopt_pages(&self, alias: &Self, pages: std::ops::Range<usize>) -> Result<()> {
+    pub fn adopt_pages(&self, alias: &Self, pages: Range<usize>) -> Result<()> {
         let (content, size) = (self.bytes()[pages.clone()].to_vec(), pages.len());
         let [view, alias] = [self, alias].map(|mapping| (mapping.start + pages.start) as *mut libc::c_void);
         // SAFETY: the pages keep their content, and the last step swaps them at once, so they can be running meanwhile.
@@ -130,6 +144,18 @@ pub unsafe fn discard(at: usize, size: usize) {
     unsafe { libc::madvise(at as *mut _, size, libc::MADV_DONTNEED) };
 }
 
+/// Keeps the C library from reserving 64 MB of addresses for each thread that allocates.
+pub fn share_one_arena() {
+    // SAFETY: it only tunes the allocator.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+}
+
+/// Has the C library give back what has been freed.
+pub fn trim_native_heap() {
+    // SAFETY: it touches only free memory.
+    unsafe { libc::malloc_trim(0) };
+}
+
 static PREFERRING_HUGE_PAGES: Mutex<Vec<(usize, usize)>> = Mutex::new(Vec::new());
 
 pub fn prefer_huge_pages(at: usize, size: usize) {
@@ -160,4 +186,14 @@ pub fn populate(at: usize, size: usize, for_writing: bool) {
 pub unsafe fn replace_page(address: usize) -> bool {
     // SAFETY: as the caller promises.
     unsafe { map(address & !(PAGE - 1), PAGE, Access::Write, ANONYMOUS | libc::MAP_FIXED, -1, 0) }.is_ok()
+}
+
+/// Asks the processor to load the cache line at an address, which need not be valid.
+#[inline]
+pub fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8);
+    }
 }

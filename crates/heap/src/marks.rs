@@ -1,0 +1,125 @@
+//! The side bitmap of a full collection, with a bit for every live word.
+//!
+//! An object's new place follows from the marks before it, so headers are left alone and the boot image's pages
+//! stay clean.
+
+use crate::{FIXED_SPACE, Object, Slot};
+use abi::object::{OBJECT_ALIGNMENT, REFERENCE_SHIFT};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+use sys::memory::{Access, Mapping};
+
+/// The words that one word of marks covers.
+const BLOCK_WORDS: usize = 64;
+const BLOCK_SIZE: usize = BLOCK_WORDS * OBJECT_ALIGNMENT;
+
+#[repr(C)]
+struct Block {
+    marks: AtomicU64,
+    /// Where the block's first live word goes, as a reference.
+    destination: AtomicU32,
+    /// The end of the object that reaches into this block from an earlier one, as a reference, or 0.
+    overhang: AtomicU32,
+}
+
+pub struct Marks {
+    table: Mapping,
+    is_shared: bool,
+}
+
+impl Marks {
+    /// Covers the heap up to this offset. Only if it `is_shared` may several threads mark.
+    pub fn new(end: usize, is_shared: bool) -> Self {
+        let table = Mapping::anonymous(0, end / BLOCK_SIZE * size_of::<Block>(), Access::Write);
+        Self { table: table.expect("no memory for mark bits"), is_shared }
+    }
+
+    #[inline]
+    fn block(&self, word: usize) -> &Block {
+        // SAFETY: the table covers every object, and zeros are a valid block.
+        unsafe { &*(self.table.start() as *const Block).add(word / BLOCK_WORDS) }
+    }
+
+    /// Returns the marks as they were.
+    #[inline]
+    fn set(&self, block: &Block, marks: u64) -> u64 {
+        if self.is_shared {
+            return block.marks.fetch_or(marks, Relaxed);
+        }
+        let before = block.marks.load(Relaxed);
+        block.marks.store(before | marks, Relaxed);
+        before
+    }
+
+    #[inline]
+    pub fn is_marked(&self, object: Object) -> bool {
+        self.block(object.bits() as usize).marks.load(Relaxed) >> (object.bits() % 64) & 1 != 0
+    }
+
+    /// Marks all of an object, and says whether this call was the first to.
+    #[inline]
+    pub fn claim(&self, object: Object) -> bool {
+        let (first, end) = (object.bits() as usize, object.bits() as usize + object.size() / OBJECT_ALIGNMENT);
+        let from = |word: usize| u64::MAX >> BLOCK_WORDS.saturating_sub(end - word) << (word % BLOCK_WORDS);
+        if self.set(self.block(first), from(first)) >> (first % BLOCK_WORDS) & 1 != 0 {
+            return false;
+        }
+        let mut word = (first + 1).next_multiple_of(BLOCK_WORDS);
+        while word < end {
+            self.set(self.block(word), from(word));
+            self.block(word).overhang.store(end as u32, Relaxed);
+            word += BLOCK_WORDS;
+        }
+        true
+    }
+
+    /// Gives each block of the ranges its destination, and returns where the survivors will end.
+    pub fn plan(&self, ranges: &[Range<usize>], start: usize) -> usize {
+        let mut next = (start >> REFERENCE_SHIFT) as u32;
+        let blocks = ranges.iter().flat_map(|range| range.clone().step_by(BLOCK_SIZE));
+        for block in blocks.map(|offset| self.block(offset >> REFERENCE_SHIFT)) {
+            if let count @ 1.. = block.marks.load(Relaxed).count_ones() {
+                block.destination.store(next, Relaxed);
+                next += count;
+            }
+        }
+        (next as usize) << REFERENCE_SHIFT
+    }
+
+    #[inline]
+    pub fn destination(&self, object: Object) -> Object {
+        if object.offset() < FIXED_SPACE.end {
+            return object;
+        }
+        let (block, below) = (self.block(object.bits() as usize), (1 << (object.bits() % 64)) - 1);
+        let word = block.destination.load(Relaxed) + (block.marks.load(Relaxed) & below).count_ones();
+        // SAFETY: the object will be there when the collection ends.
+        unsafe { Object::at((word as usize) << REFERENCE_SHIFT) }
+    }
+
+    #[inline]
+    pub fn forward(&self, slot: &Slot) {
+        if let Some(object) = Object::in_slot(slot).filter(|object| object.offset() >= FIXED_SPACE.end) {
+            slot.set(self.destination(object).bits());
+        }
+    }
+
+    /// The live objects that start in a range, which starts with a block.
+    pub fn objects_in(&self, range: Range<usize>) -> impl Iterator<Item = Object> {
+        let (first, end) = (range.start >> REFERENCE_SHIFT, range.end >> REFERENCE_SHIFT);
+        let mut word = first.max(self.block(first).overhang.load(Relaxed) as usize);
+        std::iter::from_fn(move || {
+            while word < end {
+                let marks = self.block(word).marks.load(Relaxed) >> (word % BLOCK_WORDS);
+                if marks != 0 {
+                    // SAFETY: the first marked word after an object or a gap starts a live object.
+                    let object = unsafe { Object::at((word + marks.trailing_zeros() as usize) << REFERENCE_SHIFT) };
+                    word = object.bits() as usize + object.size() / OBJECT_ALIGNMENT;
+                    return Some(object);
+                }
+                word = (word + 1).next_multiple_of(BLOCK_WORDS);
+            }
+            None
+        })
+    }
+}
