@@ -213,7 +213,8 @@ pub fn has_news() -> bool {
 
 /// Leaves a journal if there is something new to learn.
 pub fn learn(thread: &mut Thread, moment: Moment) {
-    if let Some(start) = START.get().filter(|_| has_news())
+    // An image's classes have been loaded and resolved without the checks of a security manager.
+    if let Some(start) = START.get().filter(|_| has_news() && !runtime::loading::security::has_manager())
         && let Err(error) = leave_journal(thread, start, start.own_image().is_none(), moment)
     {
         trace(&vm().options, format_args!("no journal is left: {error}"));

@@ -5,7 +5,7 @@ use natives::misc::signal;
 use runtime::execution::compile::{self, Linkage};
 use runtime::execution::tiers;
 use runtime::known::{self, class_loader};
-use runtime::{Class, Loader, Local, Method, Raw, Result, Thread, Value, globals, vm};
+use runtime::{Class, Loader, Local, Method, Raw, Result, Thread, Value, dialect, globals, vm};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 /// A class that the image has initialized.
@@ -19,7 +19,7 @@ pub(crate) struct Place<'t>(Raw<'t>, &'static runtime::Field);
 
 impl<'t> Place<'t> {
     fn find(holder: Raw<'t>, class: &'static Class, name: &str) -> Self {
-        let field = class.lineage().find_map(|class| class.field_named(name.as_bytes()));
+        let field = class.lineage().find_map(|class| class.field_named(dialect().field(class.name, name)?.as_bytes()));
         Self(holder, field.unwrap_or_else(|| panic!("this JDK's {class} has no {name}")))
     }
 
@@ -85,7 +85,11 @@ pub fn resume(thread: &mut Thread) -> Result<()> {
     renew_machine(thread);
     renew_class_path(thread, properties)?;
     signal::SHUTDOWN_SIGNALS.into_iter().for_each(|number| _ = signal::JVM_RegisterSignal(number, signal::DISPATCH));
-    if vm().options.property(b"java.io.tmpdir").is_some()
+    if dialect().encodes_by_terminal && vm().options.property(b"file.encoding").is_some() {
+        renew_streams(thread, properties)?;
+    }
+    if dialect().warns_of_missing_tmpdir
+        && vm().options.property(b"java.io.tmpdir").is_some()
         && call(thread, "jdk/internal/util/SystemProps", "isBadIoTmpdir", "()Z", &[])? != 0
     {
         eprintln!("WARNING: java.io.tmpdir directory does not exist");
@@ -134,7 +138,8 @@ fn renew_properties<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
 /// Gives the new values to the few places that have copied them.
 fn renew_static_properties(thread: &mut Thread, properties: Local) -> Result<()> {
     let statics = thread.boot_class("jdk/internal/util/StaticProperty")?;
-    for (name, field) in switches::HOLES {
+    for (name, field) in switches::HOLES.into_iter().filter(|(_, field)| dialect().field(statics.name, field).is_some())
+    {
         let value = get(thread, properties, name)?;
         Place::of_class(statics, field).set_object(thread.raw(value));
     }
@@ -166,6 +171,21 @@ fn renew_static_properties(thread: &mut Thread, properties: Local) -> Result<()>
                 &[provider.into(), folder.into()],
             )?;
         }
+    }
+    Ok(())
+}
+
+/// Makes the standard output and error anew, because their encoding depends on whether they are terminals.
+fn renew_streams(thread: &mut Thread, properties: Local) -> Result<()> {
+    let (system, descriptors) = (known::system::CLASS.loaded(), thread.boot_class("java/io/FileDescriptor")?);
+    for (name, fields) in [("out", &["out"][..]), ("err", &["err", "initialErrStream"])] {
+        let descriptor = thread.keep(Place::of_class(descriptors, name).object());
+        let file =
+            thread.new_object("java/io/FileOutputStream", "(Ljava/io/FileDescriptor;)V", &[descriptor.into()])?;
+        let arguments = [file.into(), get(thread, properties, &format!("sun.std{name}.encoding"))?.into()];
+        let signature = "(Ljava/io/FileOutputStream;Ljava/lang/String;)Ljava/io/PrintStream;";
+        let stream = thread.call_static(system, "newPrintStream", signature, &arguments)?.object();
+        fields.iter().for_each(|field| Place::of_class(system, field).set_object(thread.raw(stream)));
     }
     Ok(())
 }

@@ -20,12 +20,19 @@ pub const FOR_JARS: &[&str] = &[
     "jdk.jar.maxSignatureFileSize",
     "java.security.debug",
     "java.security.auth.debug",
+    "sun.misc.JarIndex.metaInfFilenames",
     "sun.nio.fs.chdirAllowed",
+    "sun.security.util.jar.signer.cache.size",
 ];
 
 const INERT: &[&str] = &[
     "jdk.internal.lambda.disableEagerInitialization",
+    "jdk.internal.lambda.dumpProxyClasses",
+    "jdk.invoke.LambdaMetafactory.dumpProxyClassFiles",
+    "jdk.reflect.useDirectMethodHandle",
     "jdk.reflect.useNativeAccessorOnly",
+    "sun.reflect.inflationThreshold",
+    "sun.reflect.noInflation",
     "jdk.disableSerialConstructorChecks",
     "jdk.traceVirtualThreadLocals",
     "jdk.preserveScopedValueCache",
@@ -53,10 +60,12 @@ const EARLY: &[&str] = &[
     "jdk.debug",
     "jdk.includeInExceptions",
     "jdk.invoke.",
+    "jdk.io.useMonitors",
     "jdk.module.",
     "jdk.net.URLClassPath.",
     "jdk.net.allowAmbiguousIPAddressLiterals",
     "jdk.net.url.delayParsing",
+    "jdk.security.filePermCompat",
     "jdk.serialFilter",
     "jdk.serialFilterFactory",
     "jdk.system.module.finder.disableFastPath",
@@ -68,6 +77,7 @@ const EARLY: &[&str] = &[
     "stderr.encoding",
     "stdout.encoding",
     "sun.boot.library.path",
+    "sun.io.useCanonPrefixCache",
     "sun.java.launcher.diag",
     "sun.java.launcher.mode",
     "sun.jnu.encoding",
@@ -96,6 +106,7 @@ pub const NEED_COLD_BOOT: &[&str] = &[
     "jdk.module.showModuleResolution",
     "jdk.module.upgrade.path",
     "jdk.module.validation",
+    "sun.io.useCanonCaches",
 ];
 
 /// The properties that differ from run to run, each with its field of `StaticProperty`. A restored VM sets them anew.

@@ -5,8 +5,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::release::{Release, SUPPORTED_RELEASES};
-use crate::{home, installation};
+use crate::release::Release;
+use crate::{Dialect, SUPPORTED_RELEASES, home, installation};
 
 /// Folders whose children are JDKs.
 const SYSTEM_FOLDERS: [&str; 5] = ["/usr/lib/jvm", "/usr/lib64/jvm", "/usr/java", "/opt/java", "/opt"];
@@ -22,6 +22,7 @@ pub struct Jdk {
     pub root: PathBuf,
     /// The feature release, such as 25.
     pub feature: u16,
+    pub dialect: &'static Dialect,
     /// The `java.runtime.version` property, such as `25.0.3+9-LTS`.
     pub runtime_version: String,
 }
@@ -37,9 +38,8 @@ impl std::error::Error for FindError {}
 
 impl fmt::Display for FindError {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let releases: Vec<_> = SUPPORTED_RELEASES.iter().map(u16::to_string).collect();
-        let newest = &releases[releases.len() - 1];
-        writeln!(out, "Error: Pronto needs JDK {}, and found none. It looked at:", releases.join(" or "))?;
+        let [older @ .., newest] = SUPPORTED_RELEASES.map(|release| release.to_string());
+        writeln!(out, "Error: Pronto needs JDK {} or {newest}, and found none. It looked at:", older.join(", "))?;
         self.tried.iter().try_for_each(|place| writeln!(out, "  {place}"))?;
         writeln!(out, "Install one, for example with `apt install openjdk-{newest}-jdk` or")?;
         write!(out, "`dnf install java-{newest}-openjdk-devel`, or set PRONTO_JDK to the folder of one.")
@@ -54,8 +54,9 @@ pub fn find() -> Result<&'static Jdk, FindError> {
 
 fn search() -> Result<Jdk, FindError> {
     if let Some(home) = home::current() {
-        let jdk = match Release::of_version(&home.runtime_version) {
-            Some(release) if !home.jdk_changed() => Jdk::new(home.jdk_root.clone(), release),
+        let recorded = Release::of_version(&home.runtime_version).filter(|_| !home.jdk_changed());
+        let jdk = match recorded.and_then(|release| Jdk::new(home.jdk_root.clone(), release).ok()) {
+            Some(jdk) => jdk,
             _ => inspect(&home.jdk_root).or_else(|_| find_outside_home())?,
         };
         // Until it is refreshed, a home whose JDK has gone holds only dangling links.
@@ -76,7 +77,6 @@ fn search() -> Result<Jdk, FindError> {
 /// The JDK that `PRONTO_JDK` names, else the first supported one of `JAVA_HOME`, `PATH` and the usual folders.
 /// Unlike [`find`], it searches anew on every call.
 pub fn find_outside_home() -> Result<Jdk, FindError> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let mut search = Search::default();
     if let Some(folder) = variable("PRONTO_JDK") {
         // Whoever sets this means that JDK and no other.
@@ -87,10 +87,7 @@ pub fn find_outside_home() -> Result<Jdk, FindError> {
         Some(folder) => search.consider("JAVA_HOME", &folder),
         None => search.nothing_in("JAVA_HOME: not set".into()),
     };
-    found
-        .or_else(|| search.on_path())
-        .or_else(|| search.in_usual_folders(variable("HOME")))
-        .ok_or(FindError { tried: search.tried })
+    found.or_else(|| search.on_path()).or_else(|| search.in_usual_folders()).ok_or(FindError { tried: search.tried })
 }
 
 #[derive(Default)]
@@ -118,19 +115,35 @@ impl Search {
             .or_else(|| self.nothing_in("PATH: no supported java".into()))
     }
 
-    fn in_usual_folders(&mut self, user_home: Option<PathBuf>) -> Option<Jdk> {
-        let user_folders = user_home.iter().flat_map(|home| USER_FOLDERS.map(|folder| home.join(folder)));
-        SYSTEM_FOLDERS.map(PathBuf::from).into_iter().chain(user_folders).find_map(|parent| self.among(&parent))
+    fn in_usual_folders(&mut self) -> Option<Jdk> {
+        usual_folders().find_map(|parent| self.among(&parent))
     }
 
     fn among(&mut self, parent: &Path) -> Option<Jdk> {
-        let children = parent.read_dir().into_iter().flatten().flatten();
-        let mut folders: Vec<_> = children.map(|child| child.path()).collect();
-        // Names carry the version, so the newest tends to sort last.
-        folders.sort();
-        let found = folders.iter().rev().find_map(|folder| inspect(folder).ok());
-        found.or_else(|| self.nothing_in(format!("{}: no supported JDK", parent.display())))
+        let newest = jdks_in(parent).max_by_key(|jdk| jdk.feature);
+        newest.or_else(|| self.nothing_in(format!("{}: no supported JDK", parent.display())))
     }
+}
+
+/// Every supported JDK in the usual folders.
+pub fn installed() -> impl Iterator<Item = Jdk> {
+    usual_folders().flat_map(|parent| jdks_in(&parent))
+}
+
+fn usual_folders() -> impl Iterator<Item = PathBuf> {
+    let user_folders = variable("HOME").into_iter().flat_map(|home| USER_FOLDERS.map(|folder| home.join(folder)));
+    SYSTEM_FOLDERS.map(PathBuf::from).into_iter().chain(user_folders)
+}
+
+fn jdks_in(parent: &Path) -> impl Iterator<Item = Jdk> + use<> {
+    let mut folders: Vec<_> = parent.read_dir().into_iter().flatten().flatten().map(|child| child.path()).collect();
+    // Names carry the version, so a release's newest update tends to sort last.
+    folders.sort();
+    folders.into_iter().filter_map(|folder| inspect(&folder).ok())
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -147,16 +160,18 @@ fn describe(source: &str, folder: &Path, reason: &Unusable) -> String {
 
 fn inspect(folder: &Path) -> Result<Jdk, Unusable> {
     let release = Release::of_jdk(folder).ok_or(Unusable::NotAJdk)?;
-    if !SUPPORTED_RELEASES.contains(&release.feature) {
-        return Err(Unusable::Unsupported(release.feature));
-    }
+    dialect_of(&release)?;
     // Resolving the image, not the folder, sees through Pronto homes to the JDK behind them.
     let modules = folder.join("lib/modules").canonicalize().map_err(|_| Unusable::NotAJdk)?;
     let root = match modules.ancestors().nth(2) {
         Some(root) if modules.ends_with("lib/modules") => root.to_owned(),
         _ => folder.canonicalize().map_err(|_| Unusable::NotAJdk)?,
     };
-    Ok(Jdk::new(root, release))
+    Jdk::new(root, release)
+}
+
+fn dialect_of(release: &Release) -> Result<&'static Dialect, Unusable> {
+    Dialect::of(release.feature).ok_or(Unusable::Unsupported(release.feature))
 }
 
 impl Jdk {
@@ -165,8 +180,9 @@ impl Jdk {
         inspect(folder).map_err(|reason| FindError { tried: vec![describe("the JDK it runs from", folder, &reason)] })
     }
 
-    fn new(root: PathBuf, release: Release) -> Jdk {
-        Jdk { home: root.clone(), root, feature: release.feature, runtime_version: release.runtime_version }
+    fn new(root: PathBuf, release: Release) -> Result<Jdk, Unusable> {
+        let (dialect, Release { feature, runtime_version }) = (dialect_of(&release)?, release);
+        Ok(Jdk { home: root.clone(), root, feature, dialect, runtime_version })
     }
 }
 

@@ -1,6 +1,7 @@
 //! Finds the installed JDK that Pronto runs on, and reads class files out of it.
 
 pub mod class_path;
+pub mod dialect;
 mod find;
 pub mod home;
 pub mod image;
@@ -8,6 +9,6 @@ pub mod installation;
 pub mod option_syntax;
 mod release;
 
-pub use find::{FindError, Jdk, find, find_outside_home};
+pub use dialect::{Dialect, SUPPORTED_RELEASES};
+pub use find::{FindError, Jdk, find, find_outside_home, installed};
 pub use installation::pronto_executable;
-pub use release::SUPPORTED_RELEASES;

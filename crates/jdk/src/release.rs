@@ -1,11 +1,8 @@
-//! Reads a JDK's `release` file, and says which releases Pronto supports.
+//! Reads a JDK's `release` file.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
-
-/// The feature releases whose class library Pronto can run, oldest first.
-pub const SUPPORTED_RELEASES: &[u16] = &[25];
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct Release {

@@ -6,7 +6,11 @@ use runtime::{Loader, Local, Raw, Result, Thread};
 
 /// A `ByteBuffer` over memory that the caller answers for.
 pub fn wrap<'s>(thread: &mut Thread<'s>, address: usize, capacity: i64) -> Result<Local<'s>> {
-    thread.new_object("java/nio/DirectByteBuffer", "(JJ)V", &[(address as i64).into(), capacity.into()])
+    thread.new_object(
+        "java/nio/DirectByteBuffer",
+        runtime::dialect().buffer_constructor,
+        &[(address as i64).into(), capacity.into()],
+    )
 }
 
 #[jvm_entry]

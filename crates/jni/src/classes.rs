@@ -12,7 +12,7 @@ use runtime::{Class, Field, Loader, Local, Method, OrThrow, Result, Thread, erro
 use std::ffi::{CStr, c_char};
 
 pub(crate) extern "C" fn get_version() -> i32 {
-    crate::VERSION
+    runtime::dialect().jni_version
 }
 
 #[jvm_entry]

@@ -18,11 +18,10 @@ pub use table::functions;
 
 pub const OK: i32 = 0;
 pub const ERROR: i32 = -1;
-/// The newest version of the interface.
-pub const VERSION: i32 = 24 << 16;
 
 pub fn is_supported_version(version: i32) -> bool {
     matches!((version >> 16, version & 0xFFFF), (1, 1 | 2 | 4 | 6 | 8) | (9 | 10 | 19 | 20 | 21 | 24, 0))
+        && (!runtime::Vm::exists() || version <= runtime::dialect().jni_version)
 }
 
 /// Sets a `jboolean *` that may be null.

@@ -2,12 +2,12 @@
 
 #![forbid(unsafe_code)]
 
+use jdk::Dialect;
 use jdk::option_syntax::parse_size;
 
 use crate::failure::Failure;
 use crate::{Bytes, path_of, shown, wildcard};
 
-const SOURCE_LAUNCHER: &[u8] = b"jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher";
 const CLASS_PATH: &[u8] = b"-Djava.class.path=";
 
 /// The program to run.
@@ -16,8 +16,8 @@ pub enum Target {
     Class(Bytes),
     Jar(Bytes),
     Module(Bytes),
-    /// The file is the first of the program's arguments.
-    Source,
+    /// The class that launches it. The file is the first of the program's arguments.
+    Source(Bytes),
 }
 
 /// Something to print in place of running a program.
@@ -126,8 +126,28 @@ fn final_query(option: &[u8]) -> Option<Query> {
     })
 }
 
+/// An option from before JDK 1.2: its name, and the VM option that stands for it.
+fn old_option(option: &[u8]) -> Option<(&[u8], Option<Bytes>)> {
+    let successor = match option {
+        b"-debug" => None,
+        b"-verbosegc" => Some("-verbose:gc"),
+        b"-noclassgc" => Some("-Xnoclassgc"),
+        b"-verify" => Some("-Xverify:all"),
+        b"-verifyremote" => Some("-Xverify:remote"),
+        [b'-', b's', b's', ..] | [b'-', b'm', b's' | b'x', ..] => {
+            return Some((&option[..3], Some([b"-X", &option[1..]].concat())));
+        }
+        _ => return None,
+    };
+    Some((option, successor.map(Bytes::from)))
+}
+
 impl Command {
-    pub fn parse(mut rest: &[Bytes], class_path_variable: Option<Bytes>) -> Result<Command, Failure> {
+    pub fn parse(
+        mut rest: &[Bytes],
+        class_path_variable: Option<Bytes>,
+        dialect: &Dialect,
+    ) -> Result<Command, Failure> {
         let mut command = Command::default();
         if let Some(path) = class_path_variable {
             command.set_class_path(&path);
@@ -142,9 +162,9 @@ impl Command {
                 command.warnings.push("Error: -jar requires jar file specification".into());
                 command.query = Some(Query::HelpAfterMistake);
             } else if !argument.starts_with(b"-") {
-                command.choose_target(argument);
+                command.choose_target(argument, dialect);
             } else if !command.valued_option(argument, &mut rest)? {
-                command.plain_option(argument)?;
+                command.plain_option(argument, dialect)?;
             }
         }
         if let Some(target) = &command.target {
@@ -171,7 +191,7 @@ impl Command {
         self.vm_options.push([CLASS_PATH, &wildcard::expand(path)].concat());
     }
 
-    fn choose_target(&mut self, name: &[u8]) {
+    fn choose_target(&mut self, name: &[u8], dialect: &Dialect) {
         if self.mode == Mode::ClassOrSource {
             if self.vm_option(CLASS_PATH).is_none() {
                 self.set_class_path(b".");
@@ -187,10 +207,10 @@ impl Command {
                 Target::Jar(name.to_vec())
             }
             Mode::Source => {
-                self.vm_options
-                    .extend(["-Dsun.java.launcher.mode=source", "--add-modules=ALL-DEFAULT"].map(Bytes::from));
+                let (launcher, options) = dialect.source_launcher;
+                self.vm_options.extend(options.iter().copied().map(Bytes::from));
                 self.arguments.push(name.to_vec());
-                Target::Source
+                Target::Source(launcher.into())
             }
         });
     }
@@ -244,7 +264,7 @@ impl Command {
         }
     }
 
-    fn plain_option(&mut self, option: &[u8]) -> Result<(), Failure> {
+    fn plain_option(&mut self, option: &[u8], dialect: &Dialect) -> Result<(), Failure> {
         match option {
             b"-jar" => {
                 self.refuse_with_source(option)?;
@@ -261,13 +281,21 @@ impl Command {
             b"-Xshare:dump" => self.ask_vm(option, Query::StartOnly),
             b"-Xinternalversion" => self.ask_vm(option, Query::InternalVersion),
             b"-noverify" => self.vm_options.push(b"-Xverify:none".into()),
-            b"-debug" => self.deprecated(option, None),
-            b"-verbosegc" => self.deprecated(option, Some(b"-verbose:gc")),
-            b"-noclassgc" => self.deprecated(option, Some(b"-Xnoclassgc")),
-            b"-verify" => self.deprecated(option, Some(b"-Xverify:all")),
-            b"-verifyremote" => self.deprecated(option, Some(b"-Xverify:remote")),
-            [b'-', b's', b's', ..] | [b'-', b'm', b's' | b'x', ..] => {
-                self.deprecated(&option[..3], Some(&[b"-X", &option[1..]].concat()));
+            _ if let Some((name, successor)) = old_option(option) => {
+                if dialect.retires_old_options {
+                    let name = shown(name);
+                    self.warnings
+                        .push(format!("Warning: {name} option is deprecated and may be removed in a future release."));
+                }
+                self.vm_options.extend(successor);
+            }
+            b"-checksource" | b"-cs" | b"-noasyncgc" if !dialect.retires_old_options => {
+                self.warnings.push(format!("Warning: {} option is no longer supported.", shown(option)));
+            }
+            b"-Xfuture" if !dialect.retires_old_options => {
+                self.warnings
+                    .push("Warning: -Xfuture option is deprecated and may be removed in a future release.".into());
+                self.vm_options.push(b"-Xverify:all".into());
             }
             _ if option == b"-XshowSettings" || option.starts_with(b"-XshowSettings:") => {
                 self.show_settings = Some(option.to_vec());
@@ -292,20 +320,13 @@ impl Command {
         self.vm_options.push(option.to_vec());
         self.ask(query);
     }
-
-    fn deprecated(&mut self, name: &[u8], successor: Option<&[u8]>) {
-        let name = shown(name);
-        self.warnings.push(format!("Warning: {name} option is deprecated and may be removed in a future release."));
-        self.vm_options.extend(successor.map(Bytes::from));
-    }
 }
 
 impl Target {
     /// What `LauncherHelper` is asked to load.
     pub fn name(&self) -> &[u8] {
         match self {
-            Target::Class(name) | Target::Jar(name) | Target::Module(name) => name,
-            Target::Source => SOURCE_LAUNCHER,
+            Target::Class(name) | Target::Jar(name) | Target::Module(name) | Target::Source(name) => name,
         }
     }
 }
@@ -316,7 +337,7 @@ mod tests {
     use crate::words;
 
     fn parse(line: &str) -> Result<Command, Failure> {
-        Command::parse(&words(line), None)
+        Command::parse(&words(line), None, Dialect::newest())
     }
 
     #[test]

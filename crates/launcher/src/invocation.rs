@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 use jdk::Jdk;
+use jdk::dialect::MainMethods;
 
 use crate::command::{Command, Query, Target};
 use crate::failure::{Failure, print_error};
@@ -68,6 +69,7 @@ impl Invocation<'_> {
         match (&command.query, &command.target) {
             (Some(query), _) => self.answer(query).map(|()| i32::from(*query == Query::HelpAfterMistake)),
             (None, Some(target)) => self.run_program(target),
+            (None, None) if !self.jdk.dialect.has_concise_usage => self.print_help(true).map(|()| 1),
             (None, None) => self.call_helper((c"printConciseUsageMessage", c"(Z)V"), &[Boolean(true)]).map(|()| 1),
         }
     }
@@ -92,7 +94,7 @@ impl Invocation<'_> {
             Target::Class(_) => (1, "Main class"),
             Target::Jar(_) => (2, "JAR file"),
             Target::Module(_) => (3, "Module"),
-            Target::Source => (4, "Source"),
+            Target::Source(_) => (4, "Source"),
         };
         let load = (c"checkAndLoadMain", c"(ZILjava/lang/String;)Ljava/lang/Class;");
         let main_class = java.call_for_object(helper, load, &[Boolean(true), Int(mode), self.text(target.name())?])?;
@@ -109,11 +111,18 @@ impl Invocation<'_> {
     /// An exception from `main` stays pending, so that detaching gives it to the thread's handler.
     fn call_main(&self, helper: Class, main_class: Class, arguments: Object) -> Result<i32, Thrown> {
         let java = self.java;
-        let (main, arguments): (Method, &[_]) = match java.static_boolean(helper, c"noArgMain")? {
+        let (is_static, ignores_arguments) = match self.jdk.dialect.main_methods {
+            MainMethods::Classic => (true, false),
+            MainMethods::TypeBits => java.static_int(helper, c"mainType").map(|bits| (bits & 2 == 0, bits & 1 != 0))?,
+            MainMethods::Flags => {
+                (java.static_boolean(helper, c"isStaticMain")?, java.static_boolean(helper, c"noArgMain")?)
+            }
+        };
+        let (main, arguments): (Method, &[_]) = match ignores_arguments {
             true => ((c"main", c"()V"), &[]),
             false => ((c"main", c"([Ljava/lang/String;)V"), &[Argument::Object(arguments)]),
         };
-        let outcome = match java.static_boolean(helper, c"isStaticMain")? {
+        let outcome = match is_static {
             true => java.call(main_class, main, arguments),
             false => java.call_on_new(main_class, main, arguments),
         };

@@ -103,6 +103,14 @@ impl Java {
         }
     }
 
+    pub fn static_int(&self, class: Class, name: &CStr) -> Result<i32, Thrown> {
+        // SAFETY: as for `static_boolean`.
+        unsafe {
+            let field = non_null(jni!(self, GetStaticFieldID, class.0, name.as_ptr(), c"I".as_ptr()))?;
+            Ok(jni!(self, GetStaticIntField, class.0, field))
+        }
+    }
+
     /// Calls a static method that returns nothing.
     pub fn call(&self, class: Class, method: Method, arguments: &[Argument]) -> Result<(), Thrown> {
         let method = self.static_method(class, method)?;

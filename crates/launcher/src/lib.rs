@@ -85,7 +85,7 @@ fn run(
     // Tools get the variable as `env.class.path` instead.
     let class_path = variable("CLASSPATH").filter(|_| tool.is_none());
     trace.command_line(tool.map(|tool| tool.name), &jdk.runtime_version, arguments);
-    let mut command = Command::parse(arguments, class_path)?;
+    let mut command = Command::parse(arguments, class_path, jdk.dialect)?;
     let first_own = if tool.is_some() { 1 } else { 1 + arguments.len().saturating_sub(command.arguments.len()) };
     trace.line(|| format!("\tFirst application arg index: {first_own}"));
     let library = vm_choice::choose(&mut command, jdk)?;

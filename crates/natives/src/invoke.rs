@@ -36,6 +36,8 @@ bindings! {
         b"registerNatives" => crate::nothing,
         // It lets assertions compare constants with the VM's, and 0 ends the list.
         b"getNamedCon" => crate::nothing,
+        // Compiled code that depends on a call site holds the site itself.
+        b"clearCallSiteContext" => crate::nothing,
         b"init" => init,
         b"expand" => expand,
         b"resolve" => resolve,
@@ -46,7 +48,6 @@ bindings! {
         b"setCallSiteTargetNormal" => set_target,
         b"setCallSiteTargetVolatile" => set_target,
     }
-
 }
 
 fn kind_of(member: Raw) -> i32 {
@@ -62,7 +63,7 @@ fn bind_field(member: Raw, field: &Field, is_setter: bool) {
 }
 
 /// `named` is the class through which the method was found.
-fn bind_method(member: Raw, method: &'static Method, named: &'static Class, may_dispatch: bool) {
+pub(crate) fn bind_method(member: Raw, method: &'static Method, named: &'static Class, may_dispatch: bool) {
     let (kind, holder, dispatch) = match method.class() {
         holder if method.is_static() => (INVOKE_STATIC, holder, 0),
         holder if !may_dispatch || method.is_statically_bound() => {

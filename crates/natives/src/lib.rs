@@ -21,6 +21,7 @@ pub mod management;
 pub mod misc;
 mod old_verifier;
 mod reflect;
+mod security;
 mod unbuilt;
 
 pub use lang::class_loader::JVM_FindClassFromBootLoader;
@@ -35,6 +36,9 @@ pub fn find(method: &Method) -> Option<usize> {
     let tables = [
         lang::object::find,
         lang::continuation::find,
+        lang::stack_walker::find,
+        security::find,
+        unbuilt::find,
         invoke::find,
         misc::unsafe_access::find,
         misc::unsafe_memory::find,

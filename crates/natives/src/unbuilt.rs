@@ -15,10 +15,19 @@ macro_rules! unbuilt {
 // These write HotSpot's class-data archives.
 unbuilt!(JVM_DumpClassListToFile JVM_DumpDynamicArchive);
 
-// Only the libraries of JDK 17 import these.
-unbuilt! {
-    JVM_GetClassContext JVM_GetClassModifiers JVM_GetClassSigners JVM_GetInheritedAccessControlContext
-    JVM_GetProtectionDomain JVM_GetStackAccessControlContext JVM_IsArrayClass JVM_IsCDSDumpingEnabled
-    JVM_IsDumpingClassList JVM_IsPrimitiveClass JVM_IsSharingEnabled JVM_ResumeThread JVM_SetClassSigners JVM_Sleep
-    JVM_StopThread JVM_SupportsCX8 JVM_SuspendThread
+// `Thread.suspend`, which JDK 20 has removed.
+unbuilt!(JVM_SuspendThread);
+
+bindings! {
+    b"jdk/internal/foreign/abi/ProgrammableInvoker" {
+        b"registerNatives" => incubating_linker,
+    }
+    b"jdk/internal/foreign/abi/ProgrammableUpcallHandler" {
+        b"registerNatives" => incubating_linker,
+    }
+}
+
+#[jvm_entry]
+fn incubating_linker(thread: &mut Thread) -> Result<()> {
+    Err(thread.throw_unsupported("the CLinker of jdk.incubator.foreign"))
 }

@@ -8,7 +8,7 @@ const ALIGNMENT: u64 = 2 * MEGABYTE;
 const SMALL_HEAP: u64 = 125 * MEGABYTE;
 const LEAST_INITIAL_HEAP: u64 = 8 * MEGABYTE;
 /// The largest default that 32-bit references to 8-byte units can still address.
-const LARGEST_DEFAULT_HEAP: u64 = 30 * 1024 * MEGABYTE;
+const LARGEST_DEFAULT_HEAP: u64 = 28 * 1024 * MEGABYTE;
 
 impl VmOptions {
     /// The initial and maximum heap size in bytes, given the memory of the machine or container.

@@ -21,8 +21,13 @@ pub use log::Log;
 pub use optimizer::Optimizer;
 
 /// Parses the options of a new VM, with those of `JAVA_TOOL_OPTIONS` before and `_JAVA_OPTIONS` after them.
-pub fn parse(arguments: &[Vec<u8>], ignore_unrecognized: bool) -> Result<VmOptions, OptionError> {
+pub fn parse(
+    arguments: &[Vec<u8>],
+    ignore_unrecognized: bool,
+    dialect: &jdk::Dialect,
+) -> Result<VmOptions, OptionError> {
     let mut parser = parser::Parser::default();
+    parser.unknown_options = dialect.unknown_options;
     match parser.parse_all(arguments, ignore_unrecognized) {
         Ok(()) => {
             parser.options.notices.retain(|notice| !parser.hides_warnings || !notice.starts_with(parser::WARNING));
@@ -54,6 +59,7 @@ pub struct VmOptions {
     pub initial_heap: Option<u64>,
     pub max_heap: Option<u64>,
     pub young_size: Option<u64>,
+    pub max_metaspace: Option<u64>,
     pub max_ram: Option<u64>,
     pub max_ram_percentage: Option<f64>,
     pub min_ram_percentage: Option<f64>,
@@ -114,6 +120,7 @@ impl Default for VmOptions {
             initial_heap: None,
             max_heap: None,
             young_size: None,
+            max_metaspace: None,
             max_ram: None,
             max_ram_percentage: None,
             min_ram_percentage: None,

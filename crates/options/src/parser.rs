@@ -20,6 +20,8 @@ pub(crate) struct Parser {
     pub min_heap: Option<u64>,
     /// The HotSpot collectors that flags ask for. Pronto has its own, but two are still a mistake.
     pub collectors: Vec<&'static str>,
+    /// The options that the JDK's release does not have yet.
+    pub unknown_options: &'static [&'static str],
     ignore_unrecognized: bool,
 }
 
@@ -179,6 +181,7 @@ impl Parser {
         let Some((name, value)) = split_at_first(b'=', option) else { return Ok(false) };
         let shown = || String::from_utf8_lossy(value);
         match (name, value) {
+            _ if self.unknown_options.iter().any(|unknown| unknown.as_bytes() == name) => return Ok(false),
             (b"--finalization", b"enabled" | b"disabled") => self.options.finalization = value == b"enabled",
             (b"--finalization", _) => {
                 let message = format!("Invalid finalization value '{}', must be 'disabled' or 'enabled'.", shown());

@@ -6,7 +6,7 @@ use pronto_options::{Log, OptionError, VmOptions, parse};
 const MEGABYTE: u64 = 1 << 20;
 
 fn try_parse(line: &str) -> Result<VmOptions, OptionError> {
-    parse(&split_words(line.as_bytes()).unwrap(), false)
+    parse(&split_words(line.as_bytes()).unwrap(), false, jdk::Dialect::newest())
 }
 
 fn options(line: &str) -> VmOptions {

@@ -1,7 +1,7 @@
 //! Runs each program in `java/` in each mode of the VM. The stock JDK decides what it must print.
 //!
-//! A program's first lines may be `// options: ...` for both VMs, and `// collect every: N` to thin out the
-//! collections of the stress mode. `PRONTO_PROGRAMS=Name,Other` picks programs.
+//! A program's first lines may be `// options: ...` for both VMs, `// releases: 21 25` if it is not for every JDK,
+//! and `// collect every: N` to thin out the collections of the stress mode. `PRONTO_PROGRAMS=Name,Other` picks programs.
 
 mod support;
 
@@ -30,6 +30,10 @@ impl Program {
             .find_map(|line| line.strip_prefix(name)?.strip_prefix(": "))
     }
 
+    fn is_for_this_release(&self) -> bool {
+        self.directive("releases").is_none_or(|releases| releases.split(' ').any(|listed| listed == release()))
+    }
+
     fn run(&self, java: &Path, mode: &[String]) -> (String, String) {
         let options = self.directive("options").unwrap_or_default().split_whitespace();
         let folder = tempfile::tempdir().unwrap();
@@ -40,8 +44,12 @@ impl Program {
     }
 }
 
+fn release() -> String {
+    jdk::find().expect("the tests need a JDK").feature.to_string()
+}
+
 fn scratch(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs").join(name)
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("programs").join(release()).join(name)
 }
 
 static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
@@ -54,16 +62,20 @@ static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
         .filter(|path| picked.as_ref().is_none_or(|picked| picked.split(',').any(|name| name == name_of(path))))
         .collect();
     files.sort();
+    let read = |path: &PathBuf| Program {
+        name: name_of(path),
+        source: std::fs::read_to_string(path).unwrap(),
+        expected: String::new(),
+    };
+    files.retain(|path| read(path).is_for_this_release());
     support::compile(&files, &EXPORTS, &scratch("classes"));
-    let load = |path: &PathBuf| {
-        let mut program =
-            Program { name: name_of(path), source: std::fs::read_to_string(path).unwrap(), expected: String::new() };
+    let load = |mut program: Program| {
         let (expected, errors) = program.run(&support::stock_tool("java"), &[]);
         assert!(expected.contains('\n'), "{} prints nothing on the stock JDK:\n{errors}", program.name);
         program.expected = expected;
         program
     };
-    files.iter().map(load).collect()
+    files.iter().map(read).map(load).collect()
 });
 
 fn check(mode: impl Fn(&Program) -> String) {

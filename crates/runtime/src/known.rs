@@ -1,8 +1,10 @@
 //! The classes and fields of the JDK that the VM itself touches. Each is checked when its class is defined.
+//!
+//! The names are those of the newest release. The VM adds a field that an older one lacks.
 
 use crate::metadata::Link;
 use crate::objects::raw::Primitive;
-use crate::{Class, Loader, Result, Thread, globals};
+use crate::{Class, Loader, Result, Thread, dialect, globals};
 use classfile::Kind;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -51,21 +53,28 @@ impl KnownClass {
     }
 
     pub(crate) fn injected_fields(self) -> impl Iterator<Item = &'static FieldSpec> {
-        SPECS[self.0].1.iter().filter(|field| field.name.is_empty())
+        SPECS[self.0].1.iter().filter(move |field| self.declared_name(field).is_none())
+    }
+
+    fn declared_name(self, field: &FieldSpec) -> Option<&'static str> {
+        dialect().field(SPECS[self.0].0.as_bytes(), field.name).filter(|name| !name.is_empty())
     }
 
     pub(crate) fn bind(self, class: &'static Class, injected_offsets: &[u32]) {
         let mut injected = injected_offsets.iter().copied();
         for (spec, offset) in SPECS[self.0].1.iter().zip(&globals().known.offsets[self.0]) {
-            let declared = || {
-                let field = class.fields.iter().find(|field| field.name() == spec.name.as_bytes())?;
+            let declared = |name: &str| {
+                let field = class.fields.iter().find(|field| field.name() == name.as_bytes())?;
                 (field.kind.size() == spec.size && (field.kind == Kind::Reference) == spec.is_reference)
                     .then_some(field.offset)
             };
-            let found = if spec.name.is_empty() { injected.next() } else { declared() };
+            let found = self.declared_name(spec).map_or_else(|| injected.next(), declared);
             offset.store(found.unwrap_or_else(|| panic!("this JDK's {class} has no usable `{}`", spec.name)), Relaxed);
         }
         globals().known.classes[self.0].set(Some(class));
+        if self == thread::CLASS && dialect().is_thread_its_holder {
+            thread_holder::CLASS.bind(class, &[]);
+        }
     }
 
     pub fn if_loaded(self) -> Option<&'static Class> {
@@ -145,6 +154,7 @@ known_classes! {
         PRIMITIVE: u8 = "primitive",
         COMPONENT: Reference = "componentType",
         DOMAIN: Reference = "protectionDomain",
+        SIGNERS: Reference = "signers",
         ADMITTED: i64 = "",
         ANCHOR: Reference = "",
     }
@@ -162,6 +172,7 @@ known_classes! {
         ANCHOR: Reference = "",
     }
     builtin_loader = "jdk/internal/loader/BuiltinClassLoader" {}
+    accessor_loader = "jdk/internal/reflect/DelegatingClassLoader" {}
     platform_loader = "jdk/internal/loader/ClassLoaders$PlatformClassLoader" {}
     module = "java/lang/Module" {
         NAME: Reference = "name",
@@ -236,7 +247,6 @@ known_classes! {
         NAME: Reference = "name",
         TYPE: Reference = "type",
         BCI: i32 = "bci",
-
     }
     reference = "java/lang/ref/Reference" {
         REFERENT: Reference = "referent",

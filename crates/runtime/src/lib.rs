@@ -22,7 +22,7 @@ pub use execution::exception::{Failure, OrThrow, Result, Thrown, errors};
 pub use loading::loader::Loader;
 pub use objects::raw::{Local, Raw};
 pub use thread::Thread;
-pub use vm::{Globals, Observer, Services, Settings, Vm, globals, vm};
+pub use vm::{Globals, Observer, Services, Settings, Vm, dialect, globals, vm};
 
 /// A class or member name as text.
 pub fn text(name: &[u8]) -> String {

@@ -128,6 +128,12 @@ pub fn vm() -> &'static Vm {
     VM.get().expect("the VM has not been created")
 }
 
+/// What the JDK's release expects of its VM.
+#[inline]
+pub fn dialect() -> &'static jdk::Dialect {
+    vm().jdk.dialect
+}
+
 #[inline]
 pub fn globals() -> &'static Globals {
     // SAFETY: `Vm::create` sets the address before any code that could call this exists.
@@ -144,11 +150,19 @@ impl Settings {
             options.heap_sizes(container.map_or(physical, |limit| limit.min(physical))).1
         });
         let young = options.young_size.map(|size| size as usize);
-        heap::Limits::new(options.initial_heap.unwrap_or(0) as usize, max as usize, young, options.verify_heap, || {
-            static PROCESSORS: OnceLock<u32> = OnceLock::new();
-            // An image's builder must stay a process of one thread.
-            if vm().observer.is_some() { 1 } else { *PROCESSORS.get_or_init(|| vm().processors().max(1)) }
-        })
+        let limits = heap::Limits::new(
+            options.initial_heap.unwrap_or(0) as usize,
+            max as usize,
+            young,
+            options.verify_heap,
+            || {
+                static PROCESSORS: OnceLock<u32> = OnceLock::new();
+                // An image's builder must stay a process of one thread.
+                if vm().observer.is_some() { 1 } else { *PROCESSORS.get_or_init(|| vm().processors().max(1)) }
+            },
+        );
+        // The rest is for metadata, libraries and stacks.
+        sys::limits::address_space().map_or(limits, |space| limits.within(space / 2, options.max_heap.is_none()))
     }
 }
 
@@ -174,6 +188,12 @@ impl Vm {
             observer,
         };
         VM.set(created).map_err(|_| std::io::Error::other("a process can have only one VM"))?;
+        if vm().options.max_heap.is_some_and(|asked| asked > heap::LARGEST_HEAP as u64) {
+            eprintln!(
+                "Pronto VM warning: Heaps beyond {0} GB are not supported; using -Xmx{0}g",
+                heap::LARGEST_HEAP >> 30
+            );
+        }
         crate::execution::fault::install_handlers();
         if globals().permanent.get().is_none() {
             crate::boot::create_roots();

@@ -14,7 +14,8 @@ fn refuse(reason: impl std::fmt::Display) -> ! {
 }
 
 fn settings(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<Settings> {
-    let options = options::parse(texts, ignore_unrecognized).inspect_err(|error| {
+    let jdk = jdk::find().inspect_err(|error| eprintln!("{error}")).ok()?;
+    let options = options::parse(texts, ignore_unrecognized, jdk.dialect).inspect_err(|error| {
         if error.to_stdout {
             print(&format!("{}\n", error.message))
         } else {
@@ -26,7 +27,6 @@ fn settings(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<Settings> {
     });
     let options = options.ok()?;
     options.notices.iter().for_each(|notice| eprintln!("{notice}"));
-    let jdk = jdk::find().inspect_err(|error| eprintln!("{error}")).ok()?;
     Some(Settings { options, jdk, services: &Services, observer: None })
 }
 
@@ -95,4 +95,5 @@ fn serve_long_run() {
     std::thread::sleep(LEARNING_DELAY);
     let learner = cache::has_news().then(|| jni::invocation::attach_service("Pronto cache")).flatten();
     visit(learner, |thread| crate::services::learn(thread, cache::Moment::Running));
+    runtime::objects::idle::watch(|task| visit(lifecycle::attach(true).ok(), task));
 }

@@ -13,7 +13,7 @@ use anyhow::{Result, bail};
 use crate::workspace::{build_release, cargo, run};
 
 const USAGE: &str = "usage: cargo xtask COMMAND
-  test [ARGUMENT...]      run the tests, installing a JDK if there is none; arguments go to cargo test
+  test [ARGUMENT...]      run the tests on each release, installing JDKs if need be; with arguments, cargo test on one
   bench [--only NAME]     time short programs on Pronto and on the stock JDK
   kernels [NAME...]       time warm loops on both
   dist [--output FOLDER]  build a tarball and a .deb, by default in target/dist";
@@ -35,8 +35,21 @@ fn main() -> Result<()> {
     }
 }
 
+/// The tests that depend on the JDK's release, and those of their modes that do not.
+const FOR_EVERY_RELEASE: [&str; 6] = ["--test", "programs", "--test", "cache", "--test", "layouts"];
+const FOR_ONE_RELEASE: [&str; 4] = ["--skip", "with_constant_", "--skip", "in_baseline_code_alone"];
+
 fn test(for_cargo: &[&str]) -> Result<()> {
-    let jdk = test_jdk::find_or_install()?;
+    let test_on = |jdk: &Path, arguments: &[&str]| {
+        eprintln!("Testing on {}.", jdk.display());
+        run(cargo().args(["test", "--release", "--workspace"]).args(arguments).env("PRONTO_JDK", jdk))
+    };
     build_release()?;
-    run(cargo().args(["test", "--release", "--workspace"]).args(for_cargo).env("PRONTO_JDK", jdk))
+    if !for_cargo.is_empty() {
+        return test_on(&test_jdk::find_or_install()?, for_cargo);
+    }
+    let [older @ .., newest] = jdk::SUPPORTED_RELEASES;
+    test_on(&test_jdk::of_release(newest)?, &[])?;
+    let arguments = [&FOR_EVERY_RELEASE[..], &["--"], &FOR_ONE_RELEASE].concat();
+    older.into_iter().try_for_each(|release| test_on(&test_jdk::of_release(release)?, &arguments))
 }

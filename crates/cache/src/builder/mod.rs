@@ -24,7 +24,8 @@ use watch::{Phase, Watch};
 
 /// The general image stops learning at this many methods, because every first run maps it.
 const MOST_GENERAL_METHODS: usize = 40_000;
-const BUILDER_HEAP: u64 = 2 << 30;
+/// The builder sizes its heap as on a machine with this much memory.
+const BUILDER_MEMORY: u64 = 8 << 30;
 /// The exit status of a builder whose boot has done something that cannot be saved.
 const CANNOT_BE_SAVED: i32 = 3;
 
@@ -116,7 +117,7 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
         unsafe { std::env::set_var(name, OsStr::from_bytes(value)) };
     }
     let jdk = Box::leak(Box::new(configuration.jdk().ok_or_else(|| Error::other("the JDK is gone"))?));
-    let mut options = options::VmOptions { max_heap: Some(BUILDER_HEAP), ..configuration.options() };
+    let mut options = options::VmOptions { max_ram: Some(BUILDER_MEMORY), ..configuration.options() };
     // A restored VM replaces these, and the user's own values stay out of the cache.
     options.properties.extend(crate::switches::HOLES.map(|(name, _)| (name.into(), b"/".to_vec())));
     let settings = Settings { options, jdk, services, observer: Some(&Watch) };

@@ -13,6 +13,8 @@ pub enum Rule {
     Booting,
     /// Only the boot may do it, or what a real run does before its main method.
     Early,
+    /// The same, and these classes at any time, because their results do not depend on it.
+    EarlyOrFrom(&'static [&'static str]),
     /// It sets up C code, and is repeated before that code's first use.
     Replay,
     /// It looks at the file that this argument names.
@@ -77,7 +79,7 @@ const RULES: &[(&str, &str, Rule)] = &[
         ]),
     ),
     // State that a program can set before the class library would ask for it.
-    ("java/util/Locale", "getDefault", Early),
+    ("java/util/Locale", "getDefault", EarlyOrFrom(&["sun/net/util/URLUtil"])),
     ("java/lang/Thread", "getContextClassLoader", Early),
     ("java/lang/ClassLoader", "getResource getResources getResourceAsStream", Early),
     ("java/util/ServiceLoader", "<init>", Forbidden),
@@ -85,7 +87,11 @@ const RULES: &[(&str, &str, Rule)] = &[
     ("jdk/internal/misc/VM", "getSavedProperties", Forbidden),
     ("jdk/internal/misc/VM", "getSavedProperty", SavedProperty),
     // Loading classes and libraries.
-    ("java/io/UnixFileSystem", "getBooleanAttributes0 getLength0 checkAccess0 canonicalize0", File(1)),
+    (
+        "java/io/UnixFileSystem",
+        "getBooleanAttributes0 getLength getLength0 checkAccess checkAccess0 canonicalize0",
+        File(1),
+    ),
     ("java/io/FileInputStream", "open0", File(1)),
     ("java/io/RandomAccessFile", "open0", File(1)),
     ("sun/nio/fs/UnixNativeDispatcher", "stat0", File(0)),
@@ -94,11 +100,15 @@ const RULES: &[(&str, &str, Rule)] = &[
         "readBytes read0 length0 position0 isRegularFile0",
         From(&["jdk/internal/loader/Resource"]),
     ),
-    ("java/io/RandomAccessFile", "readBytes0 read0 seek0 length0", From(&["java/util/zip/ZipFile$Source"])),
+    (
+        "java/io/RandomAccessFile",
+        "readBytes readBytes0 read0 seek0 length length0",
+        From(&["java/util/zip/ZipFile$Source"]),
+    ),
     ("sun/nio/fs/UnixNativeDispatcher", "open0 opendir0 fdopendir readdir0 closedir dup close0 access0", Booting),
     ("java/io/FileDescriptor", "close0", Pure),
     ("jdk/internal/loader/NativeLibraries", "load", Library),
-    ("jdk/internal/loader/NativeLibraries", "findBuiltinLib", Pure),
+    ("jdk/internal/loader/NativeLibraries", "findBuiltinLib findEntry0", Pure),
     ("jdk/internal/loader/NativeLibrary", "findEntry0", Pure),
     ("java/lang/System", "mapLibraryName arraycopy identityHashCode", Pure),
     ("java/util/zip/Inflater", "init", Acquire),
@@ -107,8 +117,12 @@ const RULES: &[(&str, &str, Rule)] = &[
     ("jdk/internal/misc/Unsafe", "allocateMemory0", Acquire),
     ("jdk/internal/misc/Unsafe", "freeMemory0", Release),
     ("jdk/internal/misc/Unsafe", "reallocateMemory0 park getLoadAverage0", Forbidden),
-    ("java/lang/Object", "wait0", Forbidden),
-    ("java/lang/Thread", "sleepNanos0 getThreads dumpThreads getStackTrace0 interrupt0", Forbidden),
+    ("java/lang/Object", "wait wait0", Forbidden),
+    (
+        "java/lang/Thread",
+        "sleep sleep0 sleepNanos0 stop0 suspend0 getThreads dumpThreads getStackTrace0 interrupt0",
+        Forbidden,
+    ),
     ("java/lang/ref/Reference", "waitForReferencePendingList", Pure),
 ];
 
@@ -121,13 +135,16 @@ const PURE_CLASSES: &str = "java/lang/Object java/lang/Class java/lang/ClassLoad
     jdk/internal/misc/ScopedMemoryAccess jdk/internal/misc/PreviewFeatures jdk/internal/reflect/Reflection \
     jdk/internal/reflect/ConstantPool jdk/internal/reflect/DirectMethodHandleAccessor$NativeAccessor \
     jdk/internal/reflect/DirectConstructorHandleAccessor$NativeAccessor jdk/internal/loader/BootLoader \
+    java/lang/StringUTF16 java/security/AccessController java/util/concurrent/atomic/AtomicLong \
+    jdk/internal/reflect/NativeMethodAccessorImpl jdk/internal/reflect/NativeConstructorAccessorImpl \
     jdk/internal/perf/Perf jdk/internal/jimage/NativeImageBuffer jdk/internal/vm/ContinuationSupport";
 
 /// The packages of `java.base`, with those below them, whose classes may be initialized after the boot.
 const INITIALIZED_PACKAGES: &str = "java/io/ java/lang/ java/math/ java/nio/ java/security/AccessController java/text/ java/time/ java/util/ sun/invoke/ \
-    sun/launcher/ sun/nio/cs/ sun/nio/fs/ sun/reflect/ sun/util/calendar/ sun/util/locale/ sun/util/resources/ sun/text/ jdk/internal/access/ \
+    sun/launcher/ sun/security/action/ sun/nio/cs/ sun/nio/fs/ sun/reflect/ sun/util/calendar/ sun/util/locale/ sun/util/resources/ sun/text/ jdk/internal/access/ \
     jdk/internal/classfile/ jdk/internal/constant/ jdk/internal/jimage/ jdk/internal/loader/ jdk/internal/math/ \
-    jdk/internal/misc/ jdk/internal/module/ jdk/internal/perf/ jdk/internal/ref/ jdk/internal/reflect/ jdk/internal/util/";
+    jdk/internal/misc/ jdk/internal/module/ jdk/internal/org/objectweb/ \
+    jdk/internal/perf/ jdk/internal/ref/ jdk/internal/reflect/ jdk/internal/util/";
 
 /// The libraries whose `JNI_OnLoad` does nothing.
 pub const LIBRARIES: [&str; 3] = ["libnio.so", "libzip.so", "libjimage.so"];
@@ -156,8 +173,9 @@ pub fn of(method: &Method) -> Rule {
         .iter()
         .find(|(holder, names, _)| holder.as_bytes() == class && (lists(names, name) || *names == "*" && is_native));
     match listed {
-        // A method that wraps a native one may have its name.
-        Some((_, _, Acquire | Release | Library)) if !is_native => Pure,
+        // A method that wraps a native one may have its name, or that of another release's native one.
+        Some((_, _, Acquire | Release | Library | File(_))) if !is_native => Pure,
+        Some(_) if !is_native && class == b"java/io/RandomAccessFile" => Pure,
         Some(&(_, _, rule)) => rule,
         None if name == b"<clinit>" => Initializer,
         None if class == b"java/util/Properties" && !method.is_static() && !method.is_constructor() => Properties,

@@ -171,6 +171,7 @@ impl Observer for Watch {
                 Rule::From(classes) => is_called_from(thread, classes),
                 Rule::Booting => state.phase == Phase::Boot,
                 Rule::Early => state.phase <= Phase::BeforeMain,
+                Rule::EarlyOrFrom(classes) => state.phase <= Phase::BeforeMain || is_called_from(thread, classes),
                 Rule::Replay => {
                     state.replays.push(method.address());
                     true

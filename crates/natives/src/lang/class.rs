@@ -23,6 +23,38 @@ fn JVM_IsHiddenClass(_: &mut Thread, class: &'static Class) -> bool {
 }
 
 #[jvm_entry]
+fn JVM_IsArrayClass(_: &mut Thread, class: &'static Class) -> bool {
+    class.is_array()
+}
+
+#[jvm_entry]
+fn JVM_IsPrimitiveClass(_: &mut Thread, class: &'static Class) -> bool {
+    class.is_primitive()
+}
+
+#[jvm_entry]
+fn JVM_GetClassModifiers(_: &mut Thread, class: &'static Class) -> i32 {
+    class.relations.modifiers.into()
+}
+
+#[jvm_entry]
+fn JVM_GetProtectionDomain<'s>(thread: &mut Thread<'s>, class: &'static Class) -> Option<Local<'s>> {
+    thread.keep(class.mirror().reference(known::class::DOMAIN))
+}
+
+#[jvm_entry]
+fn JVM_GetClassSigners<'s>(thread: &mut Thread<'s>, class: &'static Class) -> Result<Option<Local<'s>>> {
+    thread.keep(class.mirror().reference(known::class::SIGNERS)).map(|signers| thread.clone_object(signers)).transpose()
+}
+
+#[jvm_entry]
+fn JVM_SetClassSigners<'s>(thread: &mut Thread, class: &'static Class, signers: Option<Local<'s>>) {
+    if !class.is_array() && !class.is_primitive() {
+        class.mirror().set_reference(known::class::SIGNERS, thread.raw(signers));
+    }
+}
+
+#[jvm_entry]
 fn JVM_IsRecord(_: &mut Thread, class: &'static Class) -> bool {
     class.is_record()
 }

@@ -4,7 +4,7 @@ use crate::NamedFields;
 use classfile::Kind;
 use entry_macro::jvm_entry;
 use runtime::loading::define::{Bytes, Hidden, Request, define};
-use runtime::{Class, Loader, Local, Result, Thread, dotted, errors, vm};
+use runtime::{Class, Loader, Local, Result, Thread, dotted, errors, known, vm};
 use std::ffi::CStr;
 
 /// The flags of `Lookup`'s definitions.
@@ -74,8 +74,12 @@ fn JVM_FindClassFromCaller<'s>(
     name: &'s CStr,
     initialize: bool,
     loader: Option<Local<'s>>,
+    caller: Option<&'static Class>,
 ) -> Result<&'static Class> {
-    let class = Loader::of(thread.raw(loader)).load_or_not_found(thread, name.to_bytes())?;
+    let loader = Loader::of(thread.raw(loader));
+    let class = loader.load_or_not_found(thread, name.to_bytes())?;
+    let domain = thread.keep(caller.and_then(|caller| caller.mirror().reference(known::class::DOMAIN)));
+    loader.check_package_access(thread, class, domain)?;
     if initialize { class.initialize(thread).map(|()| class) } else { Ok(class) }
 }
 

@@ -19,8 +19,8 @@ bindings! {
 
 // The methods are bound by name, and a debugger tells from a thread's frames whether it is being mounted.
 crate::inert! {
-    JVM_RegisterContinuationMethods, JVM_VirtualThreadDisableSuspend, JVM_VirtualThreadMount,
-    JVM_VirtualThreadPinnedEvent, JVM_VirtualThreadUnmount,
+    JVM_RegisterContinuationMethods, JVM_VirtualThreadDisableSuspend, JVM_VirtualThreadHideFrames,
+    JVM_VirtualThreadMount, JVM_VirtualThreadPinnedEvent, JVM_VirtualThreadUnmount,
 }
 
 #[unsafe(no_mangle)]

@@ -6,7 +6,7 @@ pub mod continuation;
 mod module;
 pub mod object;
 mod reference;
-mod stack_walker;
+pub mod stack_walker;
 mod system;
 mod thread;
 mod throwable;

@@ -2,7 +2,7 @@
 
 use entry_macro::jvm_entry;
 use runtime::objects::strings;
-use runtime::{Local, Result, Thread};
+use runtime::{Local, Result, Thread, errors};
 use std::time::Duration;
 
 bindings! {
@@ -12,6 +12,7 @@ bindings! {
         b"notify" => notify,
         b"notifyAll" => notify_all,
         b"wait0" => wait,
+        b"wait" => wait,
     }
 }
 
@@ -36,7 +37,9 @@ fn notify_all<'s>(thread: &mut Thread, object: Local<'s>) -> Result<()> {
 }
 
 #[jvm_entry]
-fn wait<'s>(thread: &mut Thread, object: Local<'s>, millis: u64) -> Result<()> {
+fn wait<'s>(thread: &mut Thread, object: Local<'s>, millis: i64) -> Result<()> {
+    let millis =
+        u64::try_from(millis).map_err(|_| thread.throw(errors::ILLEGAL_ARGUMENT, "timeout value is negative"))?;
     thread.wait_or_unmount(object, (millis != 0).then(|| Duration::from_millis(millis)))
 }
 

@@ -5,7 +5,7 @@ use entry_macro::jvm_entry;
 use runtime::execution::backtrace;
 use runtime::thread::doorway::Handle;
 use runtime::thread::snapshot;
-use runtime::{Local, Raw, Result, Thread, errors, globals, known};
+use runtime::{Local, Raw, Result, Thread, dialect, errors, globals, known};
 use std::time::Duration;
 
 // Java keeps the priority, which Linux would ignore, and every frame is always complete.
@@ -41,6 +41,24 @@ fn JVM_SleepNanos(thread: &mut Thread, _: Handle, nanos: i64) -> Result<()> {
     let nanos = u64::try_from(nanos)
         .map_err(|_| thread.throw(errors::ILLEGAL_ARGUMENT, "nanosecond timeout value out of range"))?;
     thread.sleep(Duration::from_nanos(nanos))
+}
+
+#[jvm_entry]
+fn JVM_Sleep(thread: &mut Thread, _: Handle, time: i64) -> Result<()> {
+    let time = u64::try_from(time).map_err(|_| thread.throw(errors::ILLEGAL_ARGUMENT, "timeout value is negative"))?;
+    thread.sleep(Duration::from_nanos(time.saturating_mul(dialect().sleep_unit)))
+}
+
+// No thread is ever suspended.
+crate::inert!(JVM_ResumeThread);
+
+#[jvm_entry]
+fn JVM_StopThread<'s>(thread: &mut Thread, object: Local<'s>, exception: Local<'s>) -> Result<()> {
+    match thread.record_of(object) {
+        None => Ok(()),
+        Some(record) if record == thread.record() => Err(thread.throw_object(exception)),
+        Some(_) => Err(thread.throw_unsupported("Thread.stop on another thread")),
+    }
 }
 
 #[jvm_entry]

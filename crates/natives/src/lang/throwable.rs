@@ -2,6 +2,7 @@
 
 use entry_macro::jvm_entry;
 use runtime::execution::backtrace;
+use runtime::known::throwable;
 use runtime::{Local, Result, Thread, vm};
 
 #[jvm_entry]
@@ -15,7 +16,11 @@ fn JVM_InitStackTraceElementArray<'s>(
     elements: Local<'s>,
     record: Option<Local<'s>>,
 ) -> Result<()> {
-    let entries: Vec<_> = thread.raw(record).into_iter().flat_map(backtrace::recorded).collect();
+    // Some releases pass the throwable in place of its record.
+    let record = thread.raw(record).and_then(|given| {
+        if throwable::CLASS.includes(given.class()) { given.reference(throwable::BACKTRACE) } else { Some(given) }
+    });
+    let entries: Vec<_> = record.into_iter().flat_map(backtrace::recorded).collect();
     for (index, entry) in entries.into_iter().enumerate().take(elements.raw(thread).length()) {
         thread.scope(|thread| {
             let element = thread.keep(elements.raw(thread).element(index));

@@ -12,12 +12,11 @@ use entry_macro::jvm_entry;
 use runtime::thread::doorway::Env;
 use runtime::{Local, Result, Thread};
 
-const VERSION: i32 = 0x2004_0000;
 /// Low-memory detection, contention, own and others' processor time, monitors, synchronizers and allocated bytes.
 /// Compilation time and diagnostic commands are left out.
 const OPTIONAL_FEATURES: u32 = 0b0_1111_1101;
 
-struct Table([*const (); 41]);
+struct Table([*const (); 40]);
 
 // SAFETY: the entries point to code.
 unsafe impl Sync for Table {}
@@ -26,6 +25,7 @@ macro_rules! table {
     ($($function:expr),* $(,)?) => { Table([$($function as *const ()),*]) };
 }
 
+/// All entries but the one whose place depends on the release.
 static TABLE: Table = table![
     unused,
     unused,
@@ -36,7 +36,6 @@ static TABLE: Table = table![
     memory::managers,
     memory::pool_usage,
     memory::peak_usage,
-    threads::total_allocated,
     threads::allocated,
     threads::fill_allocated,
     memory::total_usage,
@@ -71,12 +70,19 @@ static TABLE: Table = table![
 ];
 
 #[unsafe(no_mangle)]
-extern "C" fn JVM_GetManagement(wanted: i32) -> *const *const () {
-    if wanted == VERSION { TABLE.0.as_ptr() } else { std::ptr::null() }
+extern "C" fn JVM_GetManagement(wanted: i32) -> *const usize {
+    static WHOLE: std::sync::OnceLock<Vec<usize>> = std::sync::OnceLock::new();
+    let whole = WHOLE.get_or_init(|| {
+        let (mut entries, place) = (TABLE.0.map(<*const ()>::addr).to_vec(), runtime::dialect().total_allocation_entry);
+        let replaced = place..place + usize::from(entries[place] == unused as *const () as usize);
+        entries.splice(replaced, [threads::total_allocated as *const () as usize]);
+        entries
+    });
+    if wanted == version() { whole.as_ptr() } else { std::ptr::null() }
 }
 
 extern "C" fn version() -> i32 {
-    VERSION
+    runtime::dialect().management_version
 }
 
 extern "C" fn optional_features(_: Env, features: &mut u32) -> i32 {

@@ -15,6 +15,7 @@ bindings! {
         b"createLong" => create_counter,
         b"createByteArray" => create_text,
         b"attach0" => attach,
+        b"attach" => attach_for_user,
         b"detach" => detach,
         b"highResCounter" => ticks,
         b"highResFrequency" => ticks_per_second,
@@ -52,14 +53,23 @@ fn create_text<'s>(
 }
 
 /// Maps the counters that another of this user's VMs has published, as `jps` asks.
-#[jvm_entry]
-fn attach<'s>(thread: &mut Thread<'s>, _: Handle, process: i32) -> Result<Local<'s>> {
+fn map_counters<'s>(thread: &mut Thread<'s>, process: i32) -> Result<Local<'s>> {
     let file = counters_folder().and_then(|folder| std::fs::File::open(folder.join(process.to_string())).ok());
     let mapping = file.and_then(|file| Mapping::of_file(&file).ok());
     let mapping = mapping.ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "Process not found"))?;
     let (start, size) = (mapping.start(), mapping.bytes().len());
     ATTACHED.lock().push(mapping);
     jni::buffers::wrap(thread, start, size as i64)
+}
+
+#[jvm_entry]
+fn attach<'s>(thread: &mut Thread<'s>, _: Handle, process: i32) -> Result<Local<'s>> {
+    map_counters(thread, process)
+}
+
+#[jvm_entry]
+fn attach_for_user<'s>(thread: &mut Thread<'s>, _: Handle, _: Handle, process: i32) -> Result<Local<'s>> {
+    map_counters(thread, process)
 }
 
 #[jvm_entry]

@@ -103,7 +103,7 @@ fn copy_swapped<'s>(
 
 /// The session is marked as closed already, so it is enough to outwait the accesses that have passed their check.
 #[jvm_entry]
-fn close_scope<'s>(thread: &mut Thread, _: Handle, session: Local<'s>) {
+fn close_scope<'s>(thread: &mut Thread, _: Handle, session: Local<'s>) -> bool {
     loop {
         let world = safepoint::stop(thread);
         let mut accesses = world
@@ -115,7 +115,7 @@ fn close_scope<'s>(thread: &mut Thread, _: Handle, session: Local<'s>) {
         if !accesses
             .any(|frame| (0..parameters(frame.method())).any(|local| frame.object(local) == Some(session.raw(thread))))
         {
-            return;
+            return true;
         }
         drop(world);
         thread.blocking(std::thread::yield_now);

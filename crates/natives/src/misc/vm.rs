@@ -7,7 +7,13 @@ use runtime::{Local, Result, Thread, vm};
 crate::inert! {
     JVM_DefineArchivedModules, JVM_GetCDSConfigStatus, JVM_GetRandomSeedForDumping, JVM_InitializeFromArchive,
     JVM_LogLambdaFormInvoker, JVM_LookupLambdaProxyClassFromArchive, JVM_NeedsClassInitBarrierForCDS,
-    JVM_RegisterLambdaProxyClassForArchiving,
+    JVM_RegisterLambdaProxyClassForArchiving, JVM_IsCDSDumpingEnabled, JVM_IsDumpingClassList, JVM_IsSharingEnabled,
+}
+
+/// Whether a `long` can be compared and set without a lock.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_SupportsCX8() -> bool {
+    true
 }
 
 crate::inert!(JVM_IsStaticallyLinked);

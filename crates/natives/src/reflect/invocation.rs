@@ -31,9 +31,8 @@ fn invoke<'s>(
     let parameters = descriptor::parameters(method.descriptor());
     let (count, expected) = (given.len(), parameters.clone().count());
     if count != expected {
-        return Err(
-            thread.throw(errors::ILLEGAL_ARGUMENT, format!("wrong number of arguments: {count} expected: {expected}"))
-        );
+        let brief = "wrong number of arguments";
+        return Err(reject(thread, brief, format!("{brief}: {count} expected: {expected}")));
     }
     let mut arguments: Vec<Value> = receiver.map(Value::from).into_iter().collect();
     for (value, parameter) in given.into_iter().zip(parameters) {
@@ -41,6 +40,10 @@ fn invoke<'s>(
         arguments.push(convert(thread, value, class)?);
     }
     thread.call(selected, &arguments).map_err(|thrown| wrap_exception(thread, thrown))
+}
+
+fn reject(thread: &mut Thread, brief: &str, detailed: String) -> runtime::Thrown {
+    thread.throw(errors::ILLEGAL_ARGUMENT, if runtime::dialect().details_reflection_errors { &detailed } else { brief })
 }
 
 fn wrap_exception(thread: &mut Thread, thrown: runtime::Thrown) -> runtime::Thrown {
@@ -61,10 +64,8 @@ fn JVM_InvokeMethod<'s>(
         None if method.is_static() => method,
         None => return Err(thread.throw_bare(errors::NULL_POINTER)),
         Some(class) if !class.is_subtype_of(method.class()) => {
-            return Err(thread.throw(
-                errors::ILLEGAL_ARGUMENT,
-                format!("object of type {class} is not an instance of {}", method.class()),
-            ));
+            let detailed = format!("object of type {class} is not an instance of {}", method.class());
+            return Err(reject(thread, "object is not an instance of declaring class", detailed));
         }
         Some(class) => class.select(method).or_throw(thread).map_err(|thrown| wrap_exception(thread, thrown))?,
     };

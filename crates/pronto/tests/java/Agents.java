@@ -1,3 +1,4 @@
+// releases: 25
 // options: -Djdk.attach.allowAttachSelf -XX:+EnableDynamicAgentLoading
 // collect every: 20000
 import com.sun.tools.attach.VirtualMachine;

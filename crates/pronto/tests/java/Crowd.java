@@ -1,3 +1,4 @@
+// releases: 25
 // collect every: 200000
 import java.util.concurrent.*;
 

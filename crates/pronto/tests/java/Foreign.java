@@ -1,3 +1,4 @@
+// releases: 25
 // options: --enable-native-access=ALL-UNNAMED --add-modules=jdk.incubator.vector
 // collect every: 3000
 import static java.lang.foreign.ValueLayout.*;

@@ -24,18 +24,10 @@ public class Invocation {
         return a + " " + b + " " + c + " " + d + " " + e + " " + f + " " + g + " " + h + " " + i;
     }
 
-    static String classify(Object value) {
-        return switch (value) {
-            case Square(double side) when side > 1 -> "large";
-            case Shape shape -> shape.toString();
-            case null, default -> "other";
-        };
-    }
-
     public static void main(String[] arguments) throws Throwable {
         List<Shape> shapes = List.of(new Square(2), new Circle(1.5f));
         shapes.stream().map(Shape::describe).forEach(System.out::println);
-        System.out.println(shapes.stream().map(Invocation::classify).toList() + classify(null));
+        System.out.println(shapes);
         System.out.println(Function.<Integer>identity().andThen(n -> n + 1).compose((String s) -> s.length()).apply("four"));
 
         MethodHandles.Lookup lookup = MethodHandles.lookup();
@@ -53,7 +45,7 @@ public class Invocation {
 
         System.out.println(Square.class.getRecordComponents()[0].getAnnotation(Tag.class).value());
         System.out.println(Arrays.toString(Shape.class.getPermittedSubclasses()) + Square.class.getDeclaringClass());
-        Supplier<?> proxy = (Supplier<?>) Proxy.newProxyInstance(null, new Class<?>[] {Supplier.class}, (_, method, _) -> method.toString());
+        Supplier<?> proxy = (Supplier<?>) Proxy.newProxyInstance(null, new Class<?>[] {Supplier.class}, (self, method, given) -> method.toString());
         System.out.println(proxy.get());
         System.out.println(StackWalker.getInstance().<List<String>>walk(frames -> frames.map(Object::toString).toList()));
     }

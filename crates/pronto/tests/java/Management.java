@@ -2,7 +2,6 @@
 import com.sun.management.*;
 import java.lang.management.*;
 import java.lang.management.ThreadMXBean;
-import java.nio.file.*;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.concurrent.locks.ReentrantLock;
@@ -32,10 +31,17 @@ public class Management {
         synchronized (MONITOR) {}
     }
 
+    static Thread start(String name, Runnable task) {
+        Thread thread = new Thread(task, name);
+        thread.setDaemon(true);
+        thread.start();
+        return thread;
+    }
+
     static void threads() throws Exception {
         ThreadMXBean bean = ManagementFactory.getThreadMXBean();
-        Thread first = Thread.ofPlatform().daemon().name("first").start(Management::monitorFirst);
-        Thread second = Thread.ofPlatform().daemon().name("second").start(Management::lockFirst);
+        Thread first = start("first", Management::monitorFirst);
+        Thread second = start("second", Management::lockFirst);
         while (first.getState() != Thread.State.WAITING || second.getState() != Thread.State.BLOCKED) Thread.yield();
         long[] stuck = bean.findDeadlockedThreads();
         Arrays.sort(stuck);
@@ -46,34 +52,19 @@ public class Management {
                 System.out.println("  " + monitor.getClassName() + " in " + monitor.getLockedStackFrame().getMethodName());
             }
         }
-        System.out.println(bean.findMonitorDeadlockedThreads() + " " + (bean.getThreadCpuTime(first.threadId()) > 0));
+        System.out.println(bean.findMonitorDeadlockedThreads() + " " + (bean.getThreadCpuTime(first.getId()) > 0));
 
         var allocation = (com.sun.management.ThreadMXBean) bean;
         long before = allocation.getCurrentThreadAllocatedBytes();
         byte[] array = new byte[100_000];
         System.out.println((allocation.getCurrentThreadAllocatedBytes() - before) / array.length);
-    }
-
-    static void virtualThreadInDump() throws Exception {
-        Thread sleeper = Thread.startVirtualThread(() -> {
-            synchronized (new BitSet()) {
-                for (;;) java.util.concurrent.locks.LockSupport.park(HELD);
-            }
-        });
-        while (sleeper.getState() != Thread.State.WAITING) Thread.yield();
-        System.gc();
-        Path file = Path.of("dump.txt").toAbsolutePath();
-        ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
-            .dumpThreads(file.toString(), HotSpotDiagnosticMXBean.ThreadDumpFormat.TEXT_PLAIN);
-        String dump = Files.readString(file);
-        Files.delete(file);
-        System.out.println(dump.contains("locked <java.util.BitSet@") + " " + dump.contains("parking to wait for <java.util.concurrent.CountDownLatch"));
+        System.out.println(allocation.getTotalThreadAllocatedBytes() > before);
     }
 
     static void memory() throws Exception {
         BlockingQueue<String> causes = new LinkedBlockingQueue<>();
         for (var collector : ManagementFactory.getGarbageCollectorMXBeans()) {
-            ((NotificationEmitter) collector).addNotificationListener((notification, _) -> causes.add(
+            ((NotificationEmitter) collector).addNotificationListener((notification, handback) -> causes.add(
                 GarbageCollectionNotificationInfo.from((javax.management.openmbean.CompositeData) notification.getUserData()).getGcCause()), null, null);
         }
         System.gc();
@@ -81,7 +72,7 @@ public class Management {
         MemoryUsage heap = ManagementFactory.getMemoryMXBean().getHeapMemoryUsage();
         System.out.println(0 < heap.getUsed() && heap.getUsed() <= heap.getCommitted() && heap.getCommitted() <= heap.getMax());
 
-        ((NotificationEmitter) ManagementFactory.getMemoryMXBean()).addNotificationListener((it, _) -> causes.add(it.getType()), null, null);
+        ((NotificationEmitter) ManagementFactory.getMemoryMXBean()).addNotificationListener((it, handback) -> causes.add(it.getType()), null, null);
         for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
             if (pool.getName().contains("Old Gen")) pool.setCollectionUsageThreshold(1);
         }
@@ -91,7 +82,6 @@ public class Management {
 
     public static void main(String[] arguments) throws Exception {
         threads();
-        virtualThreadInDump();
         memory();
         MBeanServer server = ManagementFactory.getPlatformMBeanServer();
         System.out.println(server.getAttribute(new ObjectName("java.lang:type=Runtime"), "Pid").equals(ProcessHandle.current().pid()));

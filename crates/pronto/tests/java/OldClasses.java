@@ -1,3 +1,4 @@
+// releases: 25
 // collect every: 3000
 import static java.lang.constant.ConstantDescs.*;
 

@@ -1,3 +1,4 @@
+// releases: 21 25
 // options: -Djava.awt.headless=true
 // collect every: 200000
 import com.sun.net.httpserver.*;

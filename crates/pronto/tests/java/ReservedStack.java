@@ -21,7 +21,7 @@ public class ReservedStack {
 
     public static void main(String[] arguments) {
         ReentrantLock[] locks = new ReentrantLock[100];
-        java.util.Arrays.setAll(locks, _ -> new ReentrantLock());
+        java.util.Arrays.setAll(locks, index -> new ReentrantLock());
         new ReentrantLock().lock();
         descend(locks, 0);
         for (ReentrantLock lock : locks) {

@@ -1,3 +1,4 @@
+// releases: 21 25
 // collect every: 3000
 import java.lang.invoke.*;
 import java.lang.ref.WeakReference;

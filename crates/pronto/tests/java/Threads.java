@@ -1,3 +1,4 @@
+// options: -Djdk.virtualThreadScheduler.parallelism=8
 // collect every: 500
 import java.util.*;
 import java.util.concurrent.*;
@@ -13,7 +14,16 @@ public class Threads {
         }
     }
 
-    static void exercise(Thread.Builder builder) throws Exception {
+    interface Builder extends ThreadFactory {
+        default Thread start(Runnable task) {
+            Thread thread = newThread(task);
+            thread.setUncaughtExceptionHandler((failed, thrown) -> System.out.println(thrown));
+            thread.start();
+            return thread;
+        }
+    }
+
+    static void exercise(Builder builder) throws Exception {
         Object lock = new Object();
         int[] count = {0};
         turn = 0;
@@ -51,7 +61,11 @@ public class Threads {
             System.out.print(Arrays.stream(thread.getStackTrace()).anyMatch(frame -> frame.getClassName().equals("Threads")));
             thread.interrupt();
             thread.join();
-            System.out.println(" " + (task.state() == Future.State.FAILED ? task.exceptionNow() : task.resultNow()));
+            try {
+                System.out.println(" " + task.get());
+            } catch (ExecutionException failure) {
+                System.out.println(" " + failure.getCause());
+            }
         }
 
         Thread blocked;
@@ -60,12 +74,15 @@ public class Threads {
             awaitState(blocked, Thread.State.BLOCKED);
         }
         blocked.join();
-        builder.uncaughtExceptionHandler((thread, thrown) -> System.out.println(thrown)).start(() -> { throw new Error("lost"); }).join();
+        builder.start(() -> { throw new Error("lost"); }).join();
     }
 
     public static void main(String[] arguments) throws Exception {
-        exercise(Thread.ofPlatform());
-        exercise(Thread.ofVirtual());
+        exercise(Thread::new);
+        if (Runtime.version().feature() >= 21) {
+            Object virtual = Thread.class.getMethod("ofVirtual").invoke(null);
+            exercise(((ThreadFactory) Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(virtual))::newThread);
+        }
         Thread main = Thread.currentThread();
         Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("hook")));
         new Thread(() -> {

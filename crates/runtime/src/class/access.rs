@@ -16,7 +16,7 @@ pub(crate) enum Denial {
 /// Checks access to `target` from a class named `from` in `package`.
 pub(crate) fn check_class(package: &Package, from: &dyn std::fmt::Display, target: &Class) -> Result<(), Denial> {
     let target = target.element();
-    if target.package == package {
+    if target.package == package || package.module.loader.is_for_accessor {
         return Ok(());
     } else if !target.is_public() {
         return Err(Denial::NotPublic);
@@ -53,7 +53,11 @@ impl Class {
     /// Nest hosts count only once [`Self::nest_host`] has found them.
     pub fn may_access(&self, named: &Self, holder: &Self, flags: u16) -> bool {
         let is_related = || flags & access::STATIC != 0 || self.is_subtype_of(named) || named.is_subtype_of(self);
-        if flags & access::PUBLIC != 0 || self == holder || self.is_old_companion_of(holder) {
+        if flags & access::PUBLIC != 0
+            || self == holder
+            || self.loader.is_for_accessor
+            || self.is_old_companion_of(holder)
+        {
             true
         } else if flags & access::PRIVATE != 0 {
             self.nest_host.get().is_some_and(|host| Some(host) == holder.nest_host.get())

@@ -193,6 +193,7 @@ pub(crate) fn stack_overflow(thread: &mut Thread) -> Thrown {
 pub enum Shortage {
     Heap,
     ArraySize,
+    Metaspace,
 }
 
 impl Shortage {
@@ -200,6 +201,7 @@ impl Shortage {
         match self {
             Self::Heap => "Java heap space",
             Self::ArraySize => "Requested array size exceeds VM limit",
+            Self::Metaspace => "Metaspace",
         }
     }
 }
@@ -222,7 +224,7 @@ pub(crate) fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
     let Some(spare) = globals().spare_errors.get() else {
         crate::boot::abandon(&format!("java.lang.OutOfMemoryError: {}", shortage.message()));
     };
-    if let Shortage::ArraySize = shortage {
+    if let Shortage::ArraySize | Shortage::Metaspace = shortage {
         return thread.throw(errors::OUT_OF_MEMORY, shortage.message());
     }
     let index = USED.fetch_add(1, Relaxed).min(SPARE_ERRORS - 1);

@@ -2,7 +2,7 @@
 
 use crate::class::Signature;
 use crate::locks::{Mutex, Rank};
-use crate::{Method, Result, Thread, Value, errors, known, vm};
+use crate::{Method, Result, Thread, Value, dialect, errors, known, vm};
 use classfile::{access, mutf8};
 use std::ffi::{CStr, CString};
 use std::fmt::Write;
@@ -11,7 +11,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use sys::library::Library;
 use sys::memory::{Access, Mapping};
 
-const MOST_NATIVE_METHODS: usize = 1 << 24;
+fn most_native_methods() -> usize {
+    sys::limits::share_of(1 << 24)
+}
 
 pub struct Natives {
     /// The functions, by each method's index. They are kept apart from the methods, which an image holds.
@@ -24,7 +26,7 @@ pub struct Natives {
 
 impl Natives {
     pub(crate) fn new() -> std::io::Result<Self> {
-        let targets = Mapping::anonymous(0, MOST_NATIVE_METHODS * size_of::<usize>(), Access::Write)?;
+        let targets = Mapping::anonymous(0, most_native_methods() * size_of::<usize>(), Access::Write)?;
         Ok(Self {
             targets,
             libraries: Mutex::new(Rank::Leaf, Vec::new()),
@@ -38,7 +40,7 @@ impl Natives {
 
     fn target(&self, method: &Method) -> &AtomicUsize {
         let index = method.head.native_index as usize;
-        assert!(index < MOST_NATIVE_METHODS, "too many native methods");
+        assert!(index < most_native_methods(), "too many native methods");
         // SAFETY: the index is inside the mapping.
         unsafe { &*(self.targets() as *const AtomicUsize).add(index) }
     }
@@ -122,10 +124,15 @@ impl Natives {
 fn find_in_libraries(thread: &mut Thread, method: &Method, name: &CStr) -> Result<Option<usize>> {
     let class = method.class();
     let (symbol, java_name) = (thread.new_string(name.to_bytes())?, thread.new_string(method.name())?);
-    let arguments =
-        [Value::from(class.loader.object(thread)), thread.mirror(class).into(), symbol.into(), java_name.into()];
-    let descriptor = "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J";
-    let address = thread.call_static(known::class_loader::CLASS.loaded(), "findNative", descriptor, &arguments)?.bits();
+    let loader = Value::from(class.loader.object(thread));
+    let (descriptor, arguments) = match dialect().names_native_callers {
+        true => (
+            "(Ljava/lang/ClassLoader;Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;)J",
+            &[loader, thread.mirror(class).into(), symbol.into(), java_name.into()][..],
+        ),
+        false => ("(Ljava/lang/ClassLoader;Ljava/lang/String;)J", &[loader, symbol.into()][..]),
+    };
+    let address = thread.call_static(known::class_loader::CLASS.loaded(), "findNative", descriptor, arguments)?.bits();
     Ok(Some(address as usize).filter(|&address| address != 0))
 }
 

@@ -2,7 +2,7 @@
 
 use super::{handles, pool};
 use crate::objects::boxes;
-use crate::{Class, Local, Method, Result, Thread, Value, errors, known};
+use crate::{Class, Local, Method, Result, Thread, Value, dialect, errors, known};
 use classfile::{Constant, Kind, attribute, descriptor, tag};
 
 const INVOKE_VIRTUAL: i32 = 5;
@@ -93,13 +93,19 @@ fn bootstrap_arguments<'s>(thread: &mut Thread<'s>, user: &'static Class, index:
     let single =
         (statics.len() == 1).then(|| all.raw(thread).element(0)).flatten().filter(|only| !only.class().is_array());
     let statics = thread.keep(single).or((!statics.is_empty()).then_some(all));
-    Ok(vec![thread.mirror(user).into(), handle, name, described, statics.into()])
+    let index = dialect().links_by_index.then(|| i32::from(index).into());
+    Ok([thread.mirror(user).into()].into_iter().chain(index).chain([handle, name, described, statics.into()]).collect())
+}
+
+/// The descriptor of a method that takes [`bootstrap_arguments`] first.
+fn bootstrap_descriptor(rest: &str) -> String {
+    const OBJECT: &str = "Ljava/lang/Object;";
+    ["(", OBJECT, if dialect().links_by_index { "I" } else { "" }, OBJECT, OBJECT, OBJECT, OBJECT, rest].concat()
 }
 
 pub(super) fn constant<'s>(thread: &mut Thread<'s>, user: &'static Class, index: u16) -> Result<Value<'s>> {
     let arguments = bootstrap_arguments(thread, user, index)?;
-    let descriptor = "(Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;";
-    let value = upcall(thread, "linkDynamicConstant", descriptor, &arguments)?;
+    let value = upcall(thread, "linkDynamicConstant", &bootstrap_descriptor(")Ljava/lang/Object;"), &arguments)?;
     if Kind::of(user.pool().name_and_type(index).1) == Kind::Reference {
         return Ok(value.into());
     }
@@ -119,12 +125,12 @@ pub(super) fn call_site<'s>(
     let (name, descriptor, mut arguments) = match holder {
         None => (
             "linkCallSite",
-            "(Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;",
+            bootstrap_descriptor("[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;"),
             bootstrap_arguments(thread, user, index)?,
         ),
         Some(holder) => (
             "linkMethod",
-            "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;",
+            "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)Ljava/lang/invoke/MemberName;".into(),
             [
                 &[thread.mirror(user).into(), INVOKE_VIRTUAL.into(), thread.mirror(holder).into()][..],
                 &name_and_type(thread, user, index)?,
@@ -134,7 +140,7 @@ pub(super) fn call_site<'s>(
     };
     let appendix = thread.new_array(known::object::CLASS.loaded().array_class(), 1)?;
     arguments.push(appendix.into());
-    let invoker = upcall(thread, name, descriptor, &arguments)?;
+    let invoker = upcall(thread, name, &descriptor, &arguments)?;
     let invoker = required(thread, invoker)?;
     let method = handles::target_of(invoker.raw(thread)).expect("an invoker is resolved");
     user.unit.depend_on(method.class());

@@ -81,6 +81,11 @@ fn compute(thread: &mut Thread, user: &'static Class, index: u16) -> Result<usiz
     Ok(match pool.get(index) {
         Some(Constant::Class(name)) => {
             let found = user.loader.load(thread, pool.utf8(name))?;
+            user.loader.check_package_access(
+                thread,
+                found,
+                thread.keep(user.mirror().reference(known::class::DOMAIN)),
+            )?;
             user.check_access_to(found).or_throw(thread)?;
             found.address()
         }

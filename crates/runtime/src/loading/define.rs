@@ -60,6 +60,7 @@ impl<'a> Request<'a> {
     fn is_trusted(&self) -> bool {
         let is_from_jdk = self.loader.is_builtin && self.source.is_some_and(|source| source.starts_with(b"jrt:/"));
         match vm().options.verify {
+            _ if self.loader.is_for_accessor => true,
             Verify::None => true,
             Verify::Remote => self.loader.is_boot() || is_from_jdk,
             Verify::All => false,
@@ -96,10 +97,7 @@ pub fn derive(thread: &mut Thread, request: &Request) -> Result<&'static Class> 
         return Err(thread.throw(errors::SECURITY, format!("Prohibited package name: {package}")));
     }
     let (parent, interfaces) = load_supertypes(thread, request, &parsed, name)?;
-    collection::collect_for_metadata(thread);
-    if vm().metadata.is_nearly_full() {
-        return Err(thread.throw(errors::OUT_OF_MEMORY, "Metaspace"));
-    }
+    collection::make_room_for_class(thread, loader, bytes.len())?;
     let class = create(thread, request, &parsed, name, parent, &interfaces).or_throw(thread)?;
     // Nothing else refers to a weak hidden class yet.
     if request.hidden.is_some() {
@@ -135,7 +133,11 @@ fn load_supertypes(
     thread.check_stack()?;
     thread.defining.borrow_mut().push(key);
     let indices = parsed.interfaces.iter().chain(Some(&parsed.super_class).filter(|&&index| index != 0));
-    let loaded: Result<Vec<_>> = indices.map(|&index| loader.load(thread, pool.class_name(index))).collect();
+    let load = |&index: &u16| {
+        let supertype = loader.load(thread, pool.class_name(index))?;
+        loader.check_package_access(thread, supertype, request.domain).map(|()| supertype)
+    };
+    let loaded: Result<Vec<_>> = indices.map(load).collect();
     thread.defining.borrow_mut().pop();
     let mut interfaces = loaded?;
     Ok((if parsed.super_class == 0 { None } else { interfaces.pop() }, interfaces))

@@ -24,6 +24,8 @@ pub struct Loader {
     pub is_builtin: bool,
     /// Whether the JDK's internal annotations take effect.
     pub is_privileged: bool,
+    /// Whether it holds a class that reflection has generated, which is not verified and may access anything.
+    pub is_for_accessor: bool,
 }
 
 record_identity!(Loader);
@@ -56,6 +58,7 @@ impl Loader {
             unnamed_module: Link::default(),
             is_builtin: is(known::builtin_loader::CLASS),
             is_privileged: is(known::platform_loader::CLASS),
+            is_for_accessor: object.is_some_and(|object| known::accessor_loader::CLASS.is(object.class())),
         };
         let loader = unit.store(Area::Mutable, record);
         loader.unnamed_module.set(Some(Module::create(loader, None)));

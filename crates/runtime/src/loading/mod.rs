@@ -5,3 +5,4 @@ pub mod constraints;
 pub mod define;
 pub mod loader;
 pub mod module;
+pub mod security;

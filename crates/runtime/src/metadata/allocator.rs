@@ -49,7 +49,7 @@ impl Metadata {
         code.store(code.load(Relaxed).next_multiple_of(PAGE), Relaxed);
         for area in [Area::Constant, Area::Mutable] {
             let small = (sizes[area as usize].load(Relaxed) + HUGE_PAGE / 4).next_multiple_of(HUGE_PAGE);
-            sys::memory::prefer_huge_pages(space.start(area) + small, area.capacity() - small);
+            sys::memory::prefer_huge_pages(space.start(area) + small, area.capacity().saturating_sub(small));
         }
         let state = State { units: vec![None], ..State::default() };
         let (unloadable_size, largest_unit) = Default::default();
@@ -71,7 +71,17 @@ impl Metadata {
 
     /// Whether an area is so full that defining more classes could overflow it.
     pub fn is_nearly_full(&self) -> bool {
-        Area::ALL.iter().any(|&area| self.size(area) > area.capacity() / 8 * 7)
+        let is_nearly_full = |area: Area| {
+            let (size, part) = (self.size(area), area.capacity() / 32);
+            // Returned chunks may have the wrong sizes, so they count only up to a point.
+            size > 28 * part && (size > 31 * part || size - self.returned_size(area) > 28 * part)
+        };
+        Area::ALL.into_iter().any(is_nearly_full)
+    }
+
+    fn returned_size(&self, area: Area) -> usize {
+        let chunks = &self.state.lock().free_chunks[area as usize];
+        chunks.iter().enumerate().map(|(power, chunks)| chunks.len() << power).sum()
     }
 
     fn extend(&self, area: Area, size: usize, alignment: usize) -> usize {

@@ -1,9 +1,10 @@
 //! The VM's address space: the metadata areas, the card table and the heap, in one reservation.
 
-use abi::object::{CLASS_SPACE_DISTANCE, CLASS_SPACE_SIZE, NULL_GUARD_SIZE};
+use abi::object::{CARD_TABLE_DISTANCE, CLASS_SPACE_DISTANCE, CLASS_SPACE_SIZE, NULL_GUARD_SIZE};
 use heap::{FIXED_SPACE, Heap, Limits};
 use std::fs::File;
 use std::io::Result;
+use std::ops::Range;
 use std::sync::OnceLock;
 use sys::memory::{Access, Mapping, PAGE};
 
@@ -24,7 +25,12 @@ impl Area {
     pub const ALL: [Self; 4] = [Self::Constant, Self::Mutable, Self::Class, Self::Code];
     pub const COUNT: usize = Self::ALL.len();
 
-    pub const fn capacity(self) -> usize {
+    /// It is less than the room in the layout if the address space is limited.
+    pub fn capacity(self) -> usize {
+        sys::limits::share_of(self.span())
+    }
+
+    const fn span(self) -> usize {
         match self {
             Self::Constant | Self::Code => 1 << 30,
             Self::Mutable => 512 << 20,
@@ -35,8 +41,19 @@ impl Area {
 
 /// The JDK's `lib/modules` comes first, because buffers in an image hold its address.
 const MODULES_CAPACITY: usize = 1 << 30;
-const BELOW_HEAP: usize =
-    MODULES_CAPACITY + Area::Constant.capacity() + Area::Mutable.capacity() + CLASS_SPACE_DISTANCE;
+const BELOW_HEAP: usize = MODULES_CAPACITY + Area::Constant.span() + Area::Mutable.span() + CLASS_SPACE_DISTANCE;
+
+/// The offsets that can be used of a layout of this size. The JDK's file brings its own mapping.
+fn used_parts(size: usize) -> [Range<usize>; 5] {
+    let part = |start, area: Area| start..start + area.capacity();
+    [
+        part(MODULES_CAPACITY, Area::Constant),
+        part(MODULES_CAPACITY + Area::Constant.span(), Area::Mutable),
+        part(BELOW_HEAP - CLASS_SPACE_DISTANCE, Area::Class),
+        BELOW_HEAP - CARD_TABLE_DISTANCE..BELOW_HEAP + FIXED_SPACE.start + heap::fixed_capacity(),
+        BELOW_HEAP + FIXED_SPACE.end..size,
+    ]
+}
 
 pub struct AddressSpace {
     data: Mapping,
@@ -52,7 +69,15 @@ pub struct AddressSpace {
 
 impl AddressSpace {
     pub fn reserve(limits: Limits) -> Result<Self> {
-        let data = Mapping::anonymous(PREFERRED_ADDRESS, BELOW_HEAP + Heap::span(&limits), Access::Write)?;
+        let size = BELOW_HEAP + Heap::span(&limits);
+        let whole = || Mapping::anonymous(PREFERRED_ADDRESS, size, Access::Write);
+        let data = match sys::limits::address_space() {
+            None => whole(),
+            Some(_) => {
+                sys::memory::share_one_arena();
+                Mapping::sparse(PREFERRED_ADDRESS, size, used_parts(size)).or_else(|_| whole())
+            }
+        }?;
         data.protect(data.start() + BELOW_HEAP, NULL_GUARD_SIZE, Access::None)?;
         let (code, code_alias) = Mapping::executable_with_alias(Area::Code.capacity())?;
         Ok(Self { data, code, code_alias, saved_code_size: 0, modules_size: OnceLock::new(), limits, fixed_size: 0 })
@@ -70,7 +95,7 @@ impl AddressSpace {
     pub fn start(&self, area: Area) -> usize {
         match area {
             Area::Constant => self.data.start() + MODULES_CAPACITY,
-            Area::Mutable => self.start(Area::Constant) + Area::Constant.capacity(),
+            Area::Mutable => self.start(Area::Constant) + Area::Constant.span(),
             Area::Class => self.heap_base() - CLASS_SPACE_DISTANCE,
             Area::Code => self.code.start(),
         }
@@ -82,7 +107,7 @@ impl AddressSpace {
     }
 
     /// Moves the pages of an image's code in this range to the memory that can be written. Other threads may run meanwhile.
-    pub(super) fn make_code_writable(&self, range: std::ops::Range<usize>) {
+    pub(super) fn make_code_writable(&self, range: Range<usize>) {
         let pages = range.start / PAGE * PAGE
             ..range.end.next_multiple_of(PAGE).min(self.saved_code_size.next_multiple_of(PAGE));
         if !pages.is_empty() {
@@ -104,7 +129,10 @@ impl AddressSpace {
             unsafe { self.data.overlay(self.data.start(), size.next_multiple_of(PAGE), Access::Read, &file, 0) }?;
             self.modules_size.get_or_init(|| size);
         }
-        Ok(&self.data.bytes()[..self.modules_size.get().copied().unwrap_or_default()])
+        // SAFETY: that much has been mapped, for as long as `self` lives.
+        Ok(unsafe {
+            std::slice::from_raw_parts(self.data.start() as _, self.modules_size.get().copied().unwrap_or_default())
+        })
     }
 
     /// Where an area starts, or the fixed space if `area` is `None`.
@@ -118,6 +146,9 @@ impl AddressSpace {
             Some(Area::Code) => (&self.code, Access::Execute),
             _ => (&self.data, Access::Write),
         };
+        if size > area.map_or(heap::fixed_capacity(), Area::capacity) / 2 {
+            return Err(std::io::ErrorKind::OutOfMemory.into());
+        }
         let start = self.saved_start(area);
         match area {
             Some(Area::Code) => self.saved_code_size = size,

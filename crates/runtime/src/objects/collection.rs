@@ -1,11 +1,12 @@
 //! Runs collections: stops the world, supplies the roots, unloads classes and announces cleared references.
 
 use super::{monitor, strings};
+use crate::execution::exception::{self, Shortage};
 use crate::execution::{debugging, tiers};
 use crate::locks::{Mutex, Rank};
 use crate::metadata::Unit;
 use crate::thread::{ThreadRecord, safepoint};
-use crate::{Local, Raw, Thread, globals, known, loading, vm};
+use crate::{Loader, Local, Raw, Result, Thread, globals, known, loading, vm};
 use heap::{Collection, Object, ReferenceFields, Roots, Slot};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
@@ -16,6 +17,8 @@ const FIRST_METADATA_LIMIT: usize = 48 << 20;
 
 static COUNT: AtomicU64 = AtomicU64::new(0);
 static METADATA_LIMIT: AtomicUsize = AtomicUsize::new(FIRST_METADATA_LIMIT);
+/// The size of the class files that this run has defined and not unloaded.
+static CLASS_FILE_BYTES: AtomicUsize = AtomicUsize::new(0);
 static PENDING: (Mutex<()>, parking_lot::Condvar) = (Mutex::new(Rank::Leaf, ()), parking_lot::Condvar::new());
 pub static UNLOADED_CLASSES: AtomicU64 = AtomicU64::new(0);
 
@@ -52,6 +55,8 @@ impl Roots for VmRoots<'_> {
         tiers::forget(&self.dead_units);
         for unit in self.dead_units.drain(..) {
             UNLOADED_CLASSES.fetch_add(unit.classes().count() as u64, Relaxed);
+            let freed: usize = unit.classes().map(|class| class.file.bytes.len()).sum();
+            CLASS_FILE_BYTES.store(CLASS_FILE_BYTES.load(Relaxed).saturating_sub(freed), Relaxed);
             // SAFETY: whatever uses a unit's records keeps its anchor alive.
             unsafe { vm().metadata.release(unit) };
         }
@@ -166,11 +171,29 @@ pub(super) fn serve_references(thread: &mut Thread) {
     }
 }
 
-/// Collects if so many classes have been defined that some are likely to be dead.
-pub(crate) fn collect_for_metadata(thread: &mut Thread) {
+/// Collects if so many classes have been defined that some are likely to be dead, or there is no room for another.
+pub(crate) fn make_room_for_class(thread: &mut Thread, loader: &Loader, file_size: usize) -> Result<()> {
     if vm().metadata.suspect_size() > METADATA_LIMIT.load(Relaxed) {
         collect(thread, Collection::Full);
     }
+    // Throwing the error, and handling it, needs some of the JDK's classes.
+    let is_full = || {
+        !loader.is_boot()
+            && (vm().metadata.is_nearly_full() || vm().heap.is_fixed_nearly_full() || exceeds_metaspace(file_size))
+    };
+    if is_full() {
+        collect(thread, Collection::LastResort);
+        if is_full() {
+            return Err(exception::out_of_memory(thread, Shortage::Metaspace));
+        }
+    }
+    CLASS_FILE_BYTES.fetch_add(file_size, Relaxed);
+    Ok(())
+}
+
+/// The limit is meant for HotSpot's records. Class files are smaller than those, so what fits there fits here.
+fn exceeds_metaspace(file_size: usize) -> bool {
+    vm().options.max_metaspace.is_some_and(|limit| (CLASS_FILE_BYTES.load(Relaxed) + file_size) as u64 > limit)
 }
 
 /// Implements `-XX:ProntoCollectInterval`. Some of the collections are full ones.

@@ -6,9 +6,12 @@ use crate::{Raw, Thread, vm};
 use heap::Slot;
 use sys::memory::{Access, Mapping};
 
-const CAPACITY: usize = 1 << 24;
 /// Set in a weak handle, so that whoever receives one knows to secure its object first.
 pub const WEAK_TAG: usize = 1;
+
+fn capacity() -> usize {
+    sys::limits::share_of(1 << 24)
+}
 
 pub struct HandleTable {
     slots: Mapping,
@@ -24,7 +27,7 @@ pub struct GlobalHandles {
 impl GlobalHandles {
     pub(crate) fn new() -> std::io::Result<Self> {
         let table = || {
-            let slots = Mapping::anonymous(0, CAPACITY * size_of::<Slot>(), Access::Write)?;
+            let slots = Mapping::anonymous(0, capacity() * size_of::<Slot>(), Access::Write)?;
             std::io::Result::Ok(HandleTable { slots, state: Mutex::new(Rank::Handles, (0, Vec::new())) })
         };
         Ok(Self { strong: table()?, weak: table()? })
@@ -36,7 +39,7 @@ impl HandleTable {
     pub fn add(&self, object: Raw) -> Option<usize> {
         let (used, free) = &mut *self.state.lock();
         let address = free.pop().or_else(|| {
-            (*used < CAPACITY).then(|| self.slots.start() + size_of::<Slot>() * std::mem::replace(used, *used + 1))
+            (*used < capacity()).then(|| self.slots.start() + size_of::<Slot>() * std::mem::replace(used, *used + 1))
         })?;
         // SAFETY: the slot is inside the mapping, and was free.
         unsafe { (address as *mut u32).write(bits(Some(object))) };

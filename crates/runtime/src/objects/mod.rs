@@ -6,6 +6,7 @@ pub mod boxes;
 pub mod census;
 pub mod collection;
 pub mod global;
+pub mod idle;
 pub mod monitor;
 pub mod raw;
 pub mod reflection;

@@ -85,6 +85,10 @@ impl ThreadRecord {
         self.head.lock_depth.replace(kept as u32) - kept as u32
     }
 
+    fn count_inflated_entries(&self, change: i32) {
+        self.inflated_entries.set(self.inflated_entries.get().wrapping_add_signed(change));
+    }
+
     /// Empties the lock stack, whose entries belong to whoever has the current lock id.
     pub(crate) fn inflate_stack_locks(&self) {
         // SAFETY: the collector keeps the lock stack current.
@@ -109,6 +113,7 @@ impl ThreadRecord {
         if monitor.owner.load(Relaxed) == ANONYMOUS
             && let count @ 1.. = self.remove_stack_locks(object)
         {
+            self.count_inflated_entries(count as i32);
             monitor.recursions.store(count - 1, Relaxed);
             monitor.owner.store(self.lock_id.get(), Relaxed);
         }
@@ -136,6 +141,7 @@ impl ThreadRecord {
             std::hint::spin_loop();
         }
         let (monitor, id) = (self.inflate(object), self.lock_id.get());
+        self.count_inflated_entries(1);
         if monitor.owner.load(Relaxed) == id {
             monitor.recursions.fetch_add(1, Relaxed);
             return None;
@@ -158,6 +164,7 @@ impl ThreadRecord {
             return false;
         }
         let monitor = self.inflate(object);
+        self.count_inflated_entries(-1);
         match monitor.recursions.load(Relaxed) {
             0 => monitor.release(),
             count => monitor.recursions.store(count - 1, Relaxed),

@@ -10,7 +10,7 @@ use crate::known::{continuation as fields, stack_chunk};
 use crate::linking::handles;
 use crate::objects::monitor::Monitor;
 use crate::objects::raw::bits;
-use crate::{Class, Local, Raw, Result, Thrown, Value, known};
+use crate::{Class, Local, Raw, Result, Thrown, Value, dialect, known};
 use abi::{SlowFrame, WORD};
 use classfile::Kind;
 use heap::Slot;
@@ -43,6 +43,7 @@ struct Header {
 pub enum Pinned {
     Critical = 2,
     Native = 3,
+    Monitor = 4,
 }
 
 /// Room for the frames of the current continuation.
@@ -92,6 +93,13 @@ impl<'s> Thread<'s> {
     pub fn run_continuation(&mut self, continuation: Local, is_started: bool) -> Result<()> {
         // A yield takes the whole lock stack with it.
         self.inflate_stack_locks();
+        let outer_entries = self.inflated_entries.take();
+        let result = self.enter_continuation(continuation, is_started);
+        self.inflated_entries.set(outer_entries);
+        result
+    }
+
+    fn enter_continuation(&mut self, continuation: Local, is_started: bool) -> Result<()> {
         let saved = continuation.raw(self).reference(fields::TAIL).and_then(chunk_parts).filter(|_| is_started);
         let Some((words, _)) = saved else {
             let (class, arguments) = (fields::CLASS.loaded(), [continuation.into(), false.into()]);
@@ -111,6 +119,8 @@ impl<'s> Thread<'s> {
         let is_direct = Frames::below_newest_call(self).next().is_some_and(|frame| frame.enters_continuation());
         if continuation.get(fields::PINS) != 0 {
             Some(Pinned::Critical)
+        } else if dialect().monitors_pin && (self.inflated_entries.get() != 0 || !self.stack_locks().is_empty()) {
+            Some(Pinned::Monitor)
         } else {
             (!is_direct).then_some(Pinned::Native)
         }

@@ -5,7 +5,7 @@ use super::{STACK_RESERVE, Status, Thread, ThreadRecord, doorway};
 use crate::execution::debugging::News;
 use crate::locks::{Mutex, Rank};
 use crate::objects::raw::store;
-use crate::{Local, Raw, Result, Value, errors, globals, known, vm};
+use crate::{Local, Raw, Result, Value, dialect, errors, globals, known, vm};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -51,6 +51,13 @@ fn bind(record: &ThreadRecord, object: Raw) {
     Status::Runnable.give_to(object);
 }
 
+/// Where `Thread` has no holder class, the VM's field leads back to the thread, so that all code can go through it.
+fn complete_holder(object: Raw) {
+    if dialect().is_thread_its_holder {
+        object.set_reference(known::thread::HOLDER, Some(object));
+    }
+}
+
 /// Gives the calling thread a record. It is parked, and has no object yet.
 pub fn attach(is_daemon: bool) -> std::io::Result<&'static ThreadRecord> {
     let record = ThreadRecord::create()?;
@@ -89,22 +96,41 @@ impl<'s> Thread<'s> {
         self.head.carrier_thread.set(object.raw(self).bits());
         self.head.current_thread.set(object.raw(self).bits());
         object.raw(self).set(known::thread::RECORD, self.address());
-        let group = Value::Object(self.keep(self.raw(group).or(self.read_cell(globals().main_group.target()))));
+        if dialect().is_thread_its_holder {
+            // The constructor also inherits the current thread's priority.
+            object.raw(self).set(known::thread_holder::PRIORITY, NORMAL_PRIORITY);
+        }
+        let group = self.keep(self.raw(group).or(self.read_cell(globals().main_group.target())));
         match name.map(|name| self.new_string(name)).transpose()? {
-            Some(name) => self.construct(object, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[group, name.into()]),
-            None => self.construct(object, "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", &[group, Value::NULL]),
+            Some(name) => {
+                self.construct(object, "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &[group.into(), name.into()])
+            }
+            None => {
+                self.construct(object, "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V", &[group.into(), Value::NULL])
+            }
         }?;
+        complete_holder(object.raw(self));
         if let Some(holder) = object.raw(self).reference(known::thread::HOLDER) {
             holder.set(known::thread_holder::DAEMON, self.is_daemon.get().into());
             holder.set(known::thread_holder::PRIORITY, NORMAL_PRIORITY);
         }
         self.embody(object.raw(self));
+        // The class library adds the main thread itself.
+        if let Some(group) = group.filter(|_| dialect().groups_list_threads && globals().main_thread.get().is_some()) {
+            self.call_static(
+                known::thread_group::CLASS.loaded(),
+                "add",
+                "(Ljava/lang/Thread;)V",
+                &[group.into(), object.into()],
+            )?;
+        }
         self.tell(News::Started);
         Ok(object)
     }
 
     /// `Thread.start0`.
     pub fn start(&mut self, object: Local) -> Result<()> {
+        complete_holder(object.raw(self));
         // The threads of the boot only serve the collector, so most programs never need them.
         let is_booting = !globals().has_booted.load(Relaxed) || vm().observer.is_some();
         match globals().deferred_threads.iter().find(|link| link.get().is_none()).filter(|_| is_booting) {

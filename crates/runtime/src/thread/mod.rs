@@ -105,9 +105,12 @@ impl<'s> Thread<'s> {
     }
 
     pub fn set_object(&self, object: Raw) {
-        self.inflate_stack_locks();
         self.head.current_thread.set(object.bits());
-        self.lock_id.set(object.get(known::thread::ID));
+        // Where monitors pin, the class library counts on their belonging to the carrier.
+        if !crate::dialect().monitors_pin {
+            self.inflate_stack_locks();
+            self.lock_id.set(object.get(known::thread::ID));
+        }
         debugging::debugger().inspect(|debugger| debugger.switched(self));
     }
 

@@ -18,8 +18,11 @@ use sys::memory::{Access, Mapping, PAGE};
 
 /// The end of each stack that Java frames leave to the VM and to native code.
 pub const STACK_RESERVE: usize = 128 << 10;
-/// A record and its local handles share one mapping of this size.
-const MAPPING_SIZE: usize = 16 << 20;
+
+/// A record and its local handles share one mapping.
+fn mapping_size() -> usize {
+    sys::limits::share_of(16 << 20)
+}
 
 /// Records are reused and never freed, so waking a thread that has just ended is harmless.
 static SPARE: Mutex<Vec<&'static ThreadRecord>> = Mutex::new(Rank::Leaf, Vec::new());
@@ -51,6 +54,8 @@ pub struct ThreadRecord {
     pub critical_depth: AtomicU32,
     /// The Java id of the current thread, virtual or not.
     pub lock_id: Cell<u64>,
+    /// How often the current continuation has entered inflated monitors and not left them, if monitors pin it.
+    pub(crate) inflated_entries: Cell<u32>,
     pub(crate) last_monitor: Cell<Option<&'static Monitor>>,
     /// The monitor that the thread is waiting on or for.
     pub blocked_on: Cell<Option<&'static Monitor>>,
@@ -70,6 +75,7 @@ pub struct ThreadRecord {
     /// Set by a native method that wants its continuation to yield.
     pub(super) yielding: Cell<Option<Resumption>>,
     hash_state: Cell<u64>,
+    handles_end: usize,
     pub is_daemon: Cell<bool>,
     /// The kernel's id for the thread.
     pub system_id: AtomicI32,
@@ -97,7 +103,7 @@ impl ThreadRecord {
     }
 
     fn map() -> std::io::Result<&'static Self> {
-        let mapping = std::mem::ManuallyDrop::new(Mapping::anonymous(0, MAPPING_SIZE, Access::Write)?);
+        let mapping = std::mem::ManuallyDrop::new(Mapping::anonymous(0, mapping_size(), Access::Write)?);
         let (code_base, offsets) = (vm().metadata.space.start(Area::Code), globals().shared_code.target());
         let record = mapping.start() as *mut Self;
         // SAFETY: the mapping is never freed, and zeros are a valid value of every field but `defining`.
@@ -106,6 +112,7 @@ impl ThreadRecord {
             (&raw mut (*record).yielding).write(Cell::default());
             &mut *record
         };
+        record.handles_end = mapping.start() + mapping_size();
         let head = &mut record.head;
         head.jni_functions.set(vm().services.jni_functions());
         head.code_base = code_base;
@@ -145,7 +152,7 @@ impl ThreadRecord {
     }
 
     pub(super) fn handle_space(&self) -> Range<usize> {
-        self.address() + size_of::<Self>()..self.address() + MAPPING_SIZE
+        self.address() + size_of::<Self>()..self.handles_end
     }
 
     /// The thread's `JNIEnv`.

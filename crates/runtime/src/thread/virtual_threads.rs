@@ -8,7 +8,7 @@ use crate::locks::{Mutex, Rank};
 use crate::objects::global::Global;
 use crate::objects::monitor::Monitor;
 use crate::objects::waiters::Waiter;
-use crate::{Local, Raw, Result, errors};
+use crate::{Local, Raw, Result, dialect, errors};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -92,7 +92,7 @@ impl Thread<'_> {
 
     /// Whether the frames could be saved. Without memory for that, a thread blocks its carrier instead.
     fn can_unmount(&mut self) -> bool {
-        let can = self.unmountable().is_some() && self.reserve_chunk().is_ok();
+        let can = !dialect().monitors_pin && self.unmountable().is_some() && self.reserve_chunk().is_ok();
         self.take_exception();
         can
     }

@@ -6,7 +6,7 @@ mod objects;
 mod text;
 
 use crate::thread::ThreadRecord;
-use crate::{Method, Raw};
+use crate::{Method, Raw, known};
 use abi::{Intrinsic, LeafResult};
 use classfile::{Kind, descriptor};
 
@@ -96,6 +96,10 @@ leaves! {
     "java/lang/Thread" "holdsLock" "(Ljava/lang/Object;)Z" => |call| Some(call.0.holds_lock(call.object(0)?)),
     "java/lang/Class" "isAssignableFrom" "(Ljava/lang/Class;)Z" => objects::is_assignable,
     "java/lang/Class" "isHidden" "()Z" => |call| Some(call.object(0)?.mirrored().is_hidden),
+    "java/lang/Class" "isArray" "()Z" => |call| Some(call.object(0)?.mirrored().is_array()),
+    "java/lang/Class" "isInterface" "()Z" => |call| Some(call.object(0)?.mirrored().is_interface()),
+    "java/lang/Class" "isPrimitive" "()Z" => |call| Some(call.object(0)?.mirrored().is_primitive()),
+    "java/lang/Class" "getModifiers" "()I" => |call| Some(i32::from(call.object(0)?.get(known::class::MODIFIERS))),
     "java/lang/Class" "getSuperclass" "()Ljava/lang/Class;" => objects::superclass,
     "java/lang/ref/Reference" "refersTo0" "(Ljava/lang/Object;)Z" => objects::refers_to,
     "java/lang/ref/PhantomReference" "refersTo0" "(Ljava/lang/Object;)Z" => objects::refers_to,
@@ -111,6 +115,7 @@ leaves! {
     "java/lang/StringLatin1" "inflate" "([BI[BII)V" => text::inflate,
     "java/lang/StringUTF16" "compress" "([CI[BII)I" => text::compress,
     "java/lang/StringUTF16" "compress" "([BI[BII)I" => text::compress,
+    "java/lang/StringCoding" "hasNegatives" "([BII)Z" => text::has_negatives,
     "java/lang/StringCoding" "countPositives" "([BII)I" => text::count_ascii,
     "java/lang/StringCoding" "implEncodeAsciiArray" "([CI[BII)I" => |call| text::narrow(call, 0x7F),
     "jdk/internal/util/ArraysSupport" "vectorizedHashCode" "(Ljava/lang/Object;IIII)I" => text::hash,
@@ -148,6 +153,8 @@ pub fn find(method: &Method) -> Option<Intrinsic> {
         (b"java/lang/Object", b"getClass") => Intrinsic::GetClass,
         (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => Intrinsic::IdentityHash,
         (b"java/lang/Class", b"isInstance") => Intrinsic::IsInstance,
+        // Where these are Java code, inlining them is better.
+        (b"java/lang/Class" | b"java/lang/StringCoding", _) if is_plain_java(method) => return None,
         (b"java/lang/Thread", b"currentThread") => Intrinsic::CurrentThread,
         (b"java/lang/Thread", b"currentCarrierThread") => Intrinsic::CarrierThread,
         (b"java/lang/Float", b"floatToRawIntBits" | b"intBitsToFloat")
@@ -164,6 +171,13 @@ pub fn find(method: &Method) -> Option<Intrinsic> {
             Intrinsic::Leaf(LEAVES.iter().position(is_it)? as u16)
         }
     })
+}
+
+fn is_plain_java(method: &Method) -> bool {
+    match method.name() {
+        b"hasNegatives" => method.class().methods.iter().any(|other| other.name() == b"countPositives"),
+        _ => known::class::CLASS.is(method.class()) && !method.has(classfile::access::NATIVE),
+    }
 }
 
 /// Of a virtual thread's methods, only those that notify debuggers have nothing to do.

@@ -56,7 +56,7 @@ pub(super) fn inflate(call: Call) -> Option<()> {
 }
 
 pub(super) fn compress(call: Call) -> Option<i32> {
-    narrow(call, 0xFF)
+    narrow(call, 0xFF).filter(|&count| count == call.int(4) || crate::dialect().counts_compressed)
 }
 
 /// Copies characters to bytes until one is above `highest`, a mask, and returns how many it copied.
@@ -70,6 +70,10 @@ pub(super) fn narrow(call: Call, highest: u16) -> Option<i32> {
     count += source[count..].iter().take_while(|&&unit| unit <= highest).count();
     target.iter_mut().zip(&source[..count]).for_each(|(byte, &unit)| *byte = unit as u8);
     Some(count as i32)
+}
+
+pub(super) fn has_negatives(call: Call) -> Option<bool> {
+    Some(!range::<u8>(call, 0, call.size(2)?)?.is_ascii())
 }
 
 pub(super) fn count_ascii(call: Call) -> Option<i32> {

@@ -1,0 +1,29 @@
+//! Lets a security manager refuse a class to the code that names it.
+
+use crate::{Class, Loader, Local, Result, Thread, dialect, known};
+
+pub fn has_manager() -> bool {
+    let system = known::system::CLASS.if_loaded().filter(|_| dialect().has_security_manager);
+    system.is_some_and(|system| {
+        system
+            .field_named(b"security")
+            .is_some_and(|field| system.mirror().read_reference(field.offset as usize).is_some())
+    })
+}
+
+impl Loader {
+    /// Checks that code of this loader, in this protection domain, may use the package of `class`.
+    pub fn check_package_access(
+        &self,
+        thread: &mut Thread,
+        class: &'static Class,
+        domain: Option<Local>,
+    ) -> Result<()> {
+        if domain.is_none() || self.is_boot() || class.element().is_primitive() || !has_manager() {
+            return Ok(());
+        }
+        let arguments = [self.object(thread).into(), thread.mirror(class.element()).into(), domain.into()];
+        let descriptor = "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V";
+        thread.call_static(known::class_loader::CLASS.loaded(), "checkPackageAccess", descriptor, &arguments).map(drop)
+    }
+}
