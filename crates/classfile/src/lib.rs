@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 pub mod access;
+mod annotations;
 pub mod attribute;
 mod attribute_kind;
 mod class;
@@ -23,6 +24,7 @@ mod pool;
 mod reader;
 mod subroutines;
 
+pub use annotations::constants_of_annotations;
 pub use attribute::{InnerClass, RecordComponent};
 pub use class::{ClassAttributes, ClassFile, FieldInfo, MethodInfo, Span};
 pub use code::{Code, Handler, LocalVariable};

@@ -22,6 +22,14 @@ pub fn describe(pool: ConstantPool, code: Code, descriptor: &[u8], is_static: bo
     Some(format!("{action} because {subject}\"{expression}\" is null"))
 }
 
+/// Whether the call at `bci` is sure to be made on the value that local 0 had on entry.
+pub fn has_first_local_as_receiver(pool: ConstantPool, code: Code, bci: usize) -> bool {
+    let method = Method { pool, code, descriptor: b"()V", is_static: false, states: trace(pool, code, bci) };
+    let source = Instruction::decode(code.bytecode, bci).and_then(|call| method.source(bci, call.effect(pool).0 - 1));
+    source.is_some_and(|(_, load)| (load.opcode, load.index) == (Opcode::Aload, 0))
+        && instructions(code.bytecode).all(|(_, other)| other.stored_kind().is_none() || other.index != 0)
+}
+
 fn is_call(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::Invokevirtual | Opcode::Invokespecial | Opcode::Invokestatic | Opcode::Invokeinterface)
 }

@@ -196,6 +196,18 @@ pub(crate) struct Registration {
     function: usize,
 }
 
+fn warn_of_foreign_registration(thread: &Thread, method: &Method) {
+    let (class, caller) = (method.class(), Frames::of(thread).next().map(|frame| frame.method().class().loader));
+    if class.loader.is_privileged && class.module().name.is_some() && caller.is_some_and(|caller| !caller.is_privileged)
+    {
+        let [name, descriptor] = [method.name(), method.descriptor()].map(text);
+        vm().services.print(&format!(
+            "Pronto VM warning: Re-registering of platform native method: {class}.{name}{descriptor} from code in a \
+             different classloader\n"
+        ));
+    }
+}
+
 #[jvm_entry]
 pub(crate) fn register_natives(
     thread: &mut Thread,
@@ -211,6 +223,7 @@ pub(crate) fn register_natives(
         };
         match class.inherited_method(Signature::new(name, descriptor)) {
             Some(method) if let Some(native) = vm().natives.behind(method) => {
+                warn_of_foreign_registration(thread, native);
                 vm().natives.register(native, entry.function)
             }
             found => {

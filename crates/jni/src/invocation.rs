@@ -4,7 +4,7 @@ use crate::{ERROR, OK, is_supported_version};
 use runtime::thread::doorway::{Env, Handle, enter_unscoped};
 use runtime::thread::{self, lifecycle, safepoint};
 use std::ffi::{CStr, c_char};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 
 const DETACHED: i32 = -2;
 pub const WRONG_VERSION: i32 = -3;
@@ -36,6 +36,8 @@ static JAVA_VM: &Functions = &Functions {
     attach_daemon: attach::<true>,
 };
 static IS_DESTROYED: AtomicBool = AtomicBool::new(false);
+/// The kernel's id for the thread that is ending the VM or the process, or 0.
+static CLOSER: AtomicI32 = AtomicI32::new(0);
 
 /// The `JavaVM *`.
 pub fn java_vm() -> usize {
@@ -44,6 +46,15 @@ pub fn java_vm() -> usize {
 
 pub fn is_destroyed() -> bool {
     IS_DESTROYED.load(SeqCst)
+}
+
+/// From now on no thread can attach or detach, and the calling one counts as detached.
+pub fn close() {
+    CLOSER.store(sys::thread::id(), SeqCst);
+}
+
+fn is_closed() -> bool {
+    CLOSER.load(SeqCst) != 0
 }
 
 pub(crate) unsafe extern "C" fn get_java_vm(_: Env, result: *mut usize) -> i32 {
@@ -61,8 +72,8 @@ pub unsafe fn attach_current(
     group: Handle,
     is_daemon: bool,
 ) -> Option<&'static thread::ThreadRecord> {
-    if is_destroyed() || thread::current().is_some() {
-        return thread::current().filter(|_| !is_destroyed());
+    if is_closed() || thread::current().is_some() {
+        return thread::current().filter(|_| !is_closed());
     }
     let record = lifecycle::attach(is_daemon).ok()?;
     // SAFETY: the record is this thread's and has no frames, and the caller vouches for the group.
@@ -100,7 +111,7 @@ unsafe extern "C" fn attach<const IS_DAEMON: bool>(_: usize, env: *mut Env, argu
 /// Ends the calling thread as Java sees it, unless it is inside a Java method.
 pub extern "C" fn detach_current() -> i32 {
     match thread::current() {
-        _ if is_destroyed() => return ERROR,
+        _ if is_closed() => return ERROR,
         Some(record) if lifecycle::has_java_frames(record) => return ERROR,
         // SAFETY: the record is this thread's, which is in native code and has no Java frames.
         Some(record) => unsafe { lifecycle::detach(record) },
@@ -110,7 +121,9 @@ pub extern "C" fn detach_current() -> i32 {
 }
 
 unsafe extern "C" fn get_env(_: usize, env: *mut Env, version: i32) -> i32 {
-    let (status, record) = match thread::current().filter(|_| !is_destroyed()) {
+    // Daemon threads may still be in native code that takes its environment for granted.
+    let (status, record) = match thread::current().filter(|record| record.system_id.load(SeqCst) != CLOSER.load(SeqCst))
+    {
         None => (DETACHED, std::ptr::null()),
         Some(_) if !is_supported_version(version) => match runtime::vm().services.tool_environment(version) {
             Some(tool) => (OK, tool as Env),
@@ -133,6 +146,7 @@ unsafe extern "C" fn destroy() -> i32 {
             runtime::boot::shut_down(thread);
             runtime::vm().services.before_exit(thread);
             IS_DESTROYED.store(true, SeqCst);
+            close();
             // The daemon threads stay stopped for good.
             std::mem::forget(safepoint::stop(thread));
         });

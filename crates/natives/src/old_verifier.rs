@@ -34,13 +34,14 @@ macro_rules! accessors {
     (|$class:ident| $($name:ident($($argument:ident: $type:ty),*) -> $result:ty = $answer:expr;)*) => {$(
         #[jvm_entry]
         fn $name(_: &mut Thread, $class: &'static Class, $($argument: $type),*) -> $result {
+            let $class = $class.being_verified();
             $answer
         }
     )*};
 }
 
-fn method(class: &Class, index: i32) -> &'static Method {
-    &class.methods[index as usize]
+fn method(class: &'static Class, index: i32) -> &'static Method {
+    &class.being_verified().methods[index as usize]
 }
 
 fn named_member(class: &Class, index: u16) -> Signature<'static> {
@@ -94,6 +95,7 @@ unsafe fn write_all<T>(buffer: *mut T, items: impl Iterator<Item = T>) {
 
 #[jvm_entry]
 fn JVM_GetClassCPTypes(_: &mut Thread, class: &'static Class, tags: *mut u8) {
+    let class = class.being_verified();
     // SAFETY: here and below, the verifier has asked for the count first.
     unsafe { write_all(tags, (0..class.pool().len()).map(|index| class.pool().tag(index as u16))) }
 }
@@ -107,7 +109,7 @@ fn JVM_GetMethodIxByteCode(_: &mut Thread, class: &'static Class, index: i32, by
 #[jvm_entry]
 fn JVM_GetMethodIxExceptionIndexes(_: &mut Thread, class: &'static Class, index: i32, classes: *mut u16) {
     // SAFETY: as above.
-    unsafe { write_all(classes, class.listed_classes(method(class, index).info().exceptions)) }
+    unsafe { write_all(classes, class.being_verified().listed_classes(method(class, index).info().exceptions)) }
 }
 
 #[jvm_entry]

@@ -30,7 +30,13 @@ const COMMANDS: [(&str, Command); 14] = [
     ("Thread.print", |thread, options| Ok(thread_dump::describe(thread, has(options, "-l")))),
     ("VM.command_line", |_, _| {
         let [command, options, _] = natives::misc::properties::of_command().map(|(_, value)| text(&value));
-        Ok(format!("VM Arguments:\njvm_args: {options}\njava_command: {command}\n"))
+        let [path, launcher] =
+            ["java.class.path", "sun.java.launcher"].map(|name| vm().options.property(name.as_bytes()));
+        let (path, launcher) = (text(path.unwrap_or(b"<not set>")), text(launcher.unwrap_or(b"generic")));
+        Ok(format!(
+            "VM Arguments:\njvm_args: {options}\njava_command: {command}\njava_class_path (initial): {path}\n\
+             Launcher Type: {launcher}\n"
+        ))
     }),
     ("VM.flags", |_, _| {
         Ok(flags::all().iter().map(|(name, setting)| setting.spell(name) + " ").collect::<String>() + "\n")

@@ -90,6 +90,7 @@ impl runtime::Services for Services {
     fn halt(&self, status: i32) -> ! {
         tooling::remove_files();
         EXIT_HOOK.get().inspect(|hook| hook(status));
+        jni::invocation::close();
         std::process::exit(status)
     }
 

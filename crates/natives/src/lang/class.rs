@@ -80,17 +80,17 @@ fn optional_string<'s>(thread: &mut Thread<'s>, class: &Class, index: u16) -> Re
 
 #[jvm_entry]
 fn JVM_GetClassSignature<'s>(thread: &mut Thread<'s>, class: &'static Class) -> Result<Option<Local<'s>>> {
-    optional_string(thread, class, class.file.attributes.signature)
+    optional_string(thread, class.latest(), class.latest().file.attributes.signature)
 }
 
 #[jvm_entry]
 fn JVM_GetClassAnnotations<'s>(thread: &mut Thread<'s>, class: &'static Class) -> Result<Option<Local<'s>>> {
-    attribute_bytes(thread, class, class.file.attributes.annotations)
+    attribute_bytes(thread, class.latest(), class.latest().file.attributes.annotations)
 }
 
 #[jvm_entry]
 fn JVM_GetClassTypeAnnotations<'s>(thread: &mut Thread<'s>, class: &'static Class) -> Result<Option<Local<'s>>> {
-    attribute_bytes(thread, class, class.file.attributes.type_annotations)
+    attribute_bytes(thread, class.latest(), class.latest().file.attributes.type_annotations)
 }
 
 #[jvm_entry]

@@ -68,6 +68,9 @@ pub(super) fn number<'s>(thread: &mut Thread, collector: Option<Local<'s>>, attr
     })
 }
 
+/// Whether the program has switched a log itself, and expects to read that back wherever the lines go.
+static HAS_SET_LOG: AtomicBool = AtomicBool::new(false);
+
 fn switch_named(attribute: i32) -> &'static AtomicBool {
     match attribute {
         VERBOSE_COLLECTIONS => &vm().logs_collections,
@@ -79,10 +82,14 @@ fn switch_named(attribute: i32) -> &'static AtomicBool {
 }
 
 pub(super) extern "C" fn switch(_: Env, attribute: i32) -> bool {
-    switch_named(attribute).load(Relaxed)
+    // Being verbose means writing to standard output.
+    let is_log = matches!(attribute, VERBOSE_COLLECTIONS | VERBOSE_CLASSES);
+    let is_diverted = || (vm().options.log.file.is_some() || vm().options.log.to_stderr) && !HAS_SET_LOG.load(Relaxed);
+    switch_named(attribute).load(Relaxed) && !(is_log && is_diverted())
 }
 
 pub(super) extern "C" fn set_switch(_: Env, attribute: i32, is_on: u8) -> bool {
+    HAS_SET_LOG.fetch_or(matches!(attribute, VERBOSE_COLLECTIONS | VERBOSE_CLASSES), Relaxed);
     switch_named(attribute).swap(is_on != 0, Relaxed)
 }
 

@@ -3,7 +3,7 @@
 use runtime::execution::backtrace::Entry;
 use runtime::thread::snapshot::{self, Obstacle, Snapshot};
 use runtime::thread::{Status, lifecycle};
-use runtime::{Local, Raw, Thread, known, text, vm};
+use runtime::{Class, Local, Raw, Thread, known, text, vm};
 use std::sync::atomic::Ordering::Relaxed;
 
 /// Each status with what the thread's first line says, and its `Thread.State`.
@@ -34,6 +34,10 @@ fn frame(entry: Entry) -> String {
     format!("\tat {}\n", entry.to_string().replacen('(', opening.as_deref().unwrap_or("("), 1))
 }
 
+fn awaited_class(thread: &Thread, snapshot: &Snapshot) -> Option<&'static Class> {
+    Class::awaited_by(snapshot.thread.raw(thread).get(known::thread::ID))
+}
+
 fn stack(thread: &Thread, snapshot: &Snapshot) -> String {
     let mut lines = String::new();
     for (depth, &entry) in snapshot.trace.iter().enumerate() {
@@ -46,6 +50,9 @@ fn stack(thread: &Thread, snapshot: &Snapshot) -> String {
             };
             lines += &format!("\t- {action} {}\n", lock(thread, blocker.object));
         }
+        if let Some(class) = awaited_class(thread, snapshot).filter(|_| depth == 0) {
+            lines += &format!("\t- waiting on the Class initialization monitor for {class}\n");
+        }
         let locked = snapshot.monitors.iter().filter(|(_, at)| *at == Some(depth));
         lines.extend(locked.map(|&(object, _)| format!("\t- locked {}\n", lock(thread, object))));
     }
@@ -56,16 +63,18 @@ fn heading(thread: &Thread, snapshot: &Snapshot) -> Option<String> {
     let object = snapshot.thread.raw(thread);
     let (holder, record) = (object.reference(known::thread::HOLDER)?, lifecycle::running_record(object)?);
     let state = STATES.iter().find(|state| state.0 as i32 == snapshot.status);
-    let (activity, state) = state.map_or(("runnable", "RUNNABLE"), |&(_, activity, state)| (activity, state));
+    let activity = awaited_class(thread, snapshot).map_or("runnable", |_| "in Object.wait()");
+    let (activity, state) = state.map_or((activity, "RUNNABLE"), |&(_, activity, state)| (activity, state));
     let (id, system_id) = (object.get(known::thread::ID), record.system_id.load(Relaxed));
     Some(format!(
-        "\"{}\" #{id} [{system_id}] {}prio={} os_prio=0 cpu={:.2}ms tid={:#018x} nid={system_id} {activity}\n   \
+        "\"{}\" #{id} [{system_id}] {}prio={} os_prio=0 cpu={:.2}ms tid={:#018x} nid={system_id} {activity}  [{:#018x}]\n   \
          java.lang.Thread.State: {state}\n",
         name(thread, snapshot.thread),
         if holder.get(known::thread_holder::DAEMON) != 0 { "daemon " } else { "" },
         holder.get(known::thread_holder::PRIORITY),
         record.processor_time(false).as_secs_f64() * 1e3,
         record.address(),
+        record.head.anchor_frame.get() & !(sys::memory::PAGE - 1),
     ))
 }
 

@@ -21,14 +21,14 @@ fn JVM_ConstantPoolGetSize(_: &mut Thread, _: Handle, class: &'static Class) -> 
     class.pool().len() as i32
 }
 
-fn checked(thread: &mut Thread, class: &Class, index: i32) -> Result<u16> {
-    let index = u16::try_from(index).ok().filter(|&index| index > 0 && usize::from(index) < class.pool().len());
+fn checked(thread: &mut Thread, class: &'static Class, index: i32) -> Result<(&'static Class, u16)> {
+    let index = u16::try_from(index).ok().filter(|&index| index > 0).and_then(|index| class.annotation_constant(index));
     index.ok_or_else(|| thread.throw(errors::ILLEGAL_ARGUMENT, "Constant pool index out of bounds"))
 }
 
 #[jvm_entry]
 fn JVM_ConstantPoolGetTagAt(thread: &mut Thread, _: Handle, class: &'static Class, index: i32) -> Result<u8> {
-    checked(thread, class, index).map(|index| class.pool().tag(index))
+    checked(thread, class, index).map(|(class, index)| class.pool().tag(index))
 }
 
 /// Defines functions that answer for an entry of one kind, and throw for any other.
@@ -36,7 +36,7 @@ macro_rules! accessors {
     (|$thread:ident, $class:ident, $index:ident| $($name:ident -> $result:ty { $entry:pat $(if $guard:expr)? => $answer:expr })*) => {$(
         #[jvm_entry]
         fn $name<'s>($thread: &mut Thread<'s>, _: Handle, $class: &'static Class, index: i32) -> Result<$result> {
-            let $index = checked($thread, $class, index)?;
+            let ($class, $index) = checked($thread, $class, index)?;
             match $class.pool().get($index) {
                 Some($entry) $(if $guard)? => $answer,
                 _ => Err($thread.throw(errors::ILLEGAL_ARGUMENT, "Wrong type at constant pool index")),

@@ -79,20 +79,20 @@ fn JVM_GetRecordComponents<'s>(thread: &mut Thread<'s>, class: &'static Class) -
 
 #[jvm_entry]
 fn JVM_GetFieldTypeAnnotations<'s>(thread: &mut Thread<'s>, reflected: Local<'s>) -> Result<Option<Local<'s>>> {
-    let field = field_of(reflected.raw(thread));
-    attribute_bytes(thread, field.class(), field.info.type_annotations)
+    let (class, info) = field_of(reflected.raw(thread)).latest();
+    attribute_bytes(thread, class, info.type_annotations)
 }
 
 #[jvm_entry]
 fn JVM_GetMethodTypeAnnotations<'s>(thread: &mut Thread<'s>, reflected: Local<'s>) -> Result<Option<Local<'s>>> {
-    let method = method_of(reflected.raw(thread));
+    let method = method_of(reflected.raw(thread)).latest();
     attribute_bytes(thread, method.class(), method.info().type_annotations)
 }
 
 #[jvm_entry]
 fn JVM_GetMethodParameters<'s>(thread: &mut Thread<'s>, reflected: Local<'s>) -> Result<Option<Local<'s>>> {
     const PARAMETER: &str = "java/lang/reflect/Parameter";
-    let method = method_of(reflected.raw(thread));
+    let method = method_of(reflected.raw(thread)).latest();
     let Some(body) = method.class().attribute(method.info().parameters) else { return Ok(None) };
     let (pool, element) = (method.class().pool(), thread.boot_class(PARAMETER)?);
     let array = thread.array_of(

@@ -56,6 +56,38 @@ public class Agents {
         return sum;
     }
 
+    static class Marked {
+        @Deprecated(since = "first") int field;
+        @Deprecated(since = "first") void method() {}
+    }
+
+    /** Objects from before a redefinition keep their annotations, although the new pool has another order. */
+    static void reflectAfterRedefining() throws Exception {
+        var before = Marked.class.getDeclaredMethod("method");
+        byte[] bytes = Agents.class.getResourceAsStream("Agents$Marked.class").readAllBytes();
+        bytes = new String(bytes, "ISO-8859-1").replace("first", "later").getBytes("ISO-8859-1");
+        ClassFile reordering = ClassFile.of(ClassFile.ConstantPoolSharingOption.NEW_POOL);
+        instrumentation.redefineClasses(new ClassDefinition(Marked.class, reordering.transformClass(reordering.parse(bytes), ClassTransform.ACCEPT_ALL)));
+        for (var member : java.util.List.of(before, Marked.class.getDeclaredMethod("method"), Marked.class.getDeclaredField("field"))) {
+            System.out.println(member.getAnnotation(Deprecated.class).since());
+        }
+    }
+
+    static byte[] withoutStackMaps(ConstantDesc result) {
+        return ClassFile.of().build(ClassDesc.of("Aged"), type -> type.withVersion(49, 0)
+            .withMethodBody("get", MethodTypeDesc.of(ConstantDescs.CD_int), ClassFile.ACC_STATIC, code -> code.ldc(result).ireturn()));
+    }
+
+    static void redefineWithoutStackMaps() throws Exception {
+        Class<?> aged = java.lang.invoke.MethodHandles.lookup().defineClass(withoutStackMaps(1));
+        instrumentation.redefineClasses(new ClassDefinition(aged, withoutStackMaps(2)));
+        try {
+            instrumentation.redefineClasses(new ClassDefinition(aged, withoutStackMaps("text")));
+        } catch (VerifyError refused) {
+            System.out.println("still " + aged.getDeclaredMethod("get").invoke(null));
+        }
+    }
+
     static void attach() throws Exception {
         Manifest manifest = new Manifest(new java.io.ByteArrayInputStream(
             "Manifest-Version: 1.0\nAgent-Class: Agents\nCan-Redefine-Classes: true\nCan-Retransform-Classes: true\n".getBytes()));
@@ -68,6 +100,8 @@ public class Agents {
 
     public static void main(String[] arguments) throws Exception {
         attach();
+        reflectAfterRedefining();
+        redefineWithoutStackMaps();
         ClassFileTransformer transformer = new ClassFileTransformer() {
             @Override public byte[] transform(ClassLoader loader, String name, Class<?> old, ProtectionDomain domain, byte[] bytes) {
                 return name.equals("Agents$Subject") ? replace(bytes, 4242, answer)

@@ -43,7 +43,98 @@ public class Linking {
         }
     }
 
+    /** Loads classes from the given bytes, each once two threads have asked for one. */
+    static class Meeting extends ClassLoader {
+        static { registerAsParallelCapable(); }
+
+        final java.util.concurrent.CountDownLatch both = new java.util.concurrent.CountDownLatch(2);
+
+        @Override protected Class<?> findClass(String name) {
+            both.countDown();
+            while (both.getCount() > 0) Thread.yield();
+            byte[] bytes = ClassFile.of().build(ClassDesc.of(name), type -> type.withSuperclass(ClassDesc.of(name.equals("Hen") ? "Egg" : "Hen")));
+            return defineClass(name, bytes, 0, bytes.length);
+        }
+    }
+
+    static void circleFromBothEnds() throws Exception {
+        Meeting loader = new Meeting();
+        var tasks = List.of("Hen", "Egg").stream().map(name -> new java.util.concurrent.FutureTask<>(() -> loader.loadClass(name))).toList();
+        tasks.forEach(task -> new Thread(task).start());
+        for (var task : tasks) {
+            while (!task.isDone()) Thread.yield();
+            System.out.println(task.exceptionNow().getClass());
+        }
+    }
+
+    static final MethodTypeDesc NUMBER = MethodTypeDesc.of(CD_int);
+
+    /** A public class with a constructor, and with `int number()` unless its flags are -1. */
+    static byte[] numbered(String name, String parent, int version, int flags, int number, String... interfaces) {
+        return ClassFile.of().build(ClassDesc.of(name), type -> {
+            type.withVersion(version, 0).withSuperclass(ClassDesc.of(parent)).withInterfaceSymbols(Arrays.stream(interfaces).map(ClassDesc::of).toList())
+                .withFlags(ClassFile.ACC_PUBLIC | (flags == -1 ? 0 : flags & ClassFile.ACC_ABSTRACT))
+                .withMethodBody(INIT_NAME, MTD_void, ClassFile.ACC_PUBLIC, code -> code.aload(0).invokespecial(ClassDesc.of(parent), INIT_NAME, MTD_void).return_());
+            if (flags != -1) type.withMethod("number", NUMBER, flags, method -> {
+                if ((flags & ClassFile.ACC_ABSTRACT) == 0) method.withCode(code -> code.loadConstant(number).ireturn());
+            });
+        });
+    }
+
+    public static class Top { public int number() { return 1; } }
+    public interface Numbered { int number(); }
+    public interface Defaulted extends Numbered { default void other() {} }
+    public interface Copyable { Object clone(); }
+
+    static Object create(byte[]... classes) throws Exception {
+        Selfish loader = new Selfish();
+        return Arrays.stream(classes).map(loader::define).toList().getLast().getConstructor().newInstance();
+    }
+
+    static void selection() {
+        int visible = ClassFile.ACC_PUBLIC;
+        attempt(() -> ((Top) create(numbered("Middle", "Linking$Top", 52, visible | ClassFile.ACC_ABSTRACT, 0), numbered("Bottom", "Middle", 52, -1, 0))).number());
+        for (int version : new int[] {50, 51}) {
+            attempt(() -> ((Top) create(numbered("a.Middle", "Linking$Top", 51, 0, 2), numbered("b.Bottom", "a.Middle", version, visible, 3))).number());
+        }
+        for (String implemented : List.of("Linking$Numbered", "Linking$Defaulted")) {
+            attempt(() -> ((Numbered) create(numbered("a.Empty", "java.lang.Object", 52, -1, 0, implemented))).number());
+        }
+        attempt(() -> ((Copyable) create(numbered("Empty", "java.lang.Object", 52, -1, 0, "Linking$Copyable"))).clone());
+    }
+
+    /** An interface calls its private method on an object that implements it, and then on one that does not. */
+    static void foreignReceiver() throws Exception {
+        ClassDesc self = ClassDesc.of("Private");
+        Selfish loader = new Selfish();
+        var call = loader.define(ClassFile.of().build(self, type -> type.withFlags(ClassFile.ACC_PUBLIC | ClassFile.ACC_INTERFACE | ClassFile.ACC_ABSTRACT)
+            .withMethodBody("own", NUMBER, ClassFile.ACC_PRIVATE, code -> code.iconst_5().ireturn())
+            .withMethodBody("call", MethodTypeDesc.of(CD_int, CD_Object), ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC,
+                code -> code.aload(0).invokestatic(self, "pass", MethodTypeDesc.of(CD_int, self), true).ireturn())
+            .withMethodBody("pass", MethodTypeDesc.of(CD_int, self), ClassFile.ACC_STATIC | ClassFile.ACC_PRIVATE,
+                code -> code.aload(0).invokespecial(self, "own", NUMBER, true).ireturn()))).getMethod("call", Object.class);
+        Object proper = loader.define(numbered("Proper", "java.lang.Object", 52, -1, 0, "Private")).getConstructor().newInstance();
+        for (int round = 0; round < 50; round++) call.invoke(null, proper);
+        attempt(() -> call.invoke(null, "text"));
+    }
+
+    static class Plain {}
+
+    /** A class without an initializer can be first used where the stack is full. */
+    static Object atTheBottom() {
+        try {
+            return atTheBottom();
+        } catch (StackOverflowError full) {
+            return new Plain();
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
+        circleFromBothEnds();
+        selection();
+        foreignReceiver();
+        Plain.class.getDeclaredMethods();
+        System.out.println(atTheBottom().getClass());
         new Token();
         Selfish loader = new Selfish("Linking$Token", "Linking$Implementation");
         loader.loadClass("Linking$Token");

@@ -18,6 +18,8 @@ use std::sync::atomic::Ordering::Relaxed;
 /// A bound on the size of a `java.lang.Class` object. Statics start here, so their offsets need no loaded class.
 pub(super) const STATICS_OFFSET: u32 = 120;
 
+const TRANSITIVE_OVERRIDING: u16 = 51;
+
 pub(crate) struct Blueprint<'a> {
     pub bytes: &'static [u8],
     pub parsed: &'a classfile::ClassFile,
@@ -198,7 +200,11 @@ pub(crate) fn build(blueprint: &Blueprint) -> (&'static Class, Vec<(&'static Met
             Signature { name: pool.utf8(info.name), descriptor: pool.utf8(info.descriptor), hash: method.signature };
         declares_defaults |= is_interface && !method.has(access::STATIC | access::ABSTRACT);
         if !method.is_static() && (is_interface || !method.has(access::PRIVATE)) && !own.name.starts_with(b"<") {
-            let index = if is_interface { dispatched } else { table.declare(method, info.access, own, package) };
+            let index = if is_interface {
+                dispatched
+            } else {
+                table.declare(method, info.access, own, package, parsed.major >= TRANSITIVE_OVERRIDING)
+            };
             dispatched += 1;
             method.dispatch_index.store(index, Relaxed);
         }

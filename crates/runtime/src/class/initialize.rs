@@ -1,7 +1,7 @@
 //! Links and initializes classes, by the procedure of JVMS 5.5.
 
 use super::{Class, Signature, verify};
-use crate::execution::debugging::News;
+use crate::execution::debugging::{self, News};
 use crate::locks::{Mutex, Rank};
 use crate::timeline::{self, Activity};
 use crate::{Local, OrThrow, Result, Thread, errors, known, vm};
@@ -21,7 +21,18 @@ pub enum State {
 const MAIN_THREAD_ID: usize = 3;
 
 /// Guards every class's state changes. Threads rarely wait, so they share one condition.
-static PROGRESS: (Mutex<()>, parking_lot::Condvar) = (Mutex::new(Rank::Leaf, ()), parking_lot::Condvar::new());
+static PROGRESS: (Mutex<Progress>, parking_lot::Condvar) =
+    (Mutex::new(Rank::Leaf, Progress { announcing: Vec::new(), waiting: Vec::new() }), parking_lot::Condvar::new());
+
+/// So many uninitialized superclasses fit in the stack's reserve.
+const SHALLOW_HIERARCHY: usize = 8;
+
+/// Each entry is a thread's lock id and a class's address.
+struct Progress {
+    /// The threads that are telling a debugger of a class, which has to set its breakpoints before any code runs.
+    announcing: Vec<(u64, usize)>,
+    waiting: Vec<(u64, usize)>,
+}
 
 impl Class {
     #[inline]
@@ -47,11 +58,41 @@ impl Class {
                     crate::loading::constraints::impose_for_interfaces(self).or_throw(thread)?;
                 }
             }
-            if self.state.fetch_max(State::Linked as u8, Ordering::AcqRel) == State::Loaded as u8 {
-                thread.tell(News::ClassPrepared(self));
+            match debugging::debugger() {
+                Some(_) => self.announce_linked(thread),
+                None => _ = self.mark_linked(),
             }
         }
         Ok(())
+    }
+
+    /// Says whether this thread was the first.
+    fn mark_linked(&self) -> bool {
+        self.state.fetch_max(State::Linked as u8, Ordering::AcqRel) == State::Loaded as u8
+    }
+
+    fn announce_linked(&'static self, thread: &mut Thread) {
+        let entry = (thread.lock_id.get(), self.address());
+        PROGRESS.0.lock().announcing.push(entry);
+        if self.mark_linked() {
+            thread.tell(News::ClassPrepared(self));
+        }
+        PROGRESS.0.lock().announcing.retain(|other| *other != entry);
+        PROGRESS.1.notify_all();
+    }
+
+    /// The class whose initialization a thread is waiting for, while the world is stopped or the thread still waits.
+    pub fn awaited_by(id: u64) -> Option<&'static Self> {
+        // SAFETY: a thread keeps the class loaded that it waits for.
+        PROGRESS.0.lock().waiting.iter().find(|entry| entry.0 == id).and_then(|entry| unsafe { Self::at(entry.1) })
+    }
+
+    fn is_held_by_another(&self, progress: &Progress, id: u64) -> bool {
+        match self.state() {
+            State::Initializing => self.initialization.load(Ordering::Relaxed) != id as usize,
+            State::Linked => progress.announcing.iter().any(|&(other, class)| other != id && class == self.address()),
+            _ => false,
+        }
     }
 
     /// Returns once the class is initialized, or at once if this thread is initializing it.
@@ -66,19 +107,24 @@ impl Class {
 
     fn initialize_slowly(&'static self, thread: &mut Thread) -> Result<()> {
         self.link(thread)?;
-        let me = thread.lock_id.get() as usize;
+        let entry @ (id, _) = (thread.lock_id.get(), self.address());
         loop {
-            let guard = PROGRESS.0.lock();
+            let mut guard = PROGRESS.0.lock();
             match self.state() {
-                State::Loaded | State::Linked => break self.change_state(State::Initializing, me),
-                State::Initializing if self.initialization.load(Ordering::Relaxed) != me => drop(guard),
+                _ if self.is_held_by_another(&guard, id) => guard.waiting.push(entry),
+                State::Loaded | State::Linked => break self.change_state(State::Initializing, id as usize),
                 State::Initializing | State::Initialized => return Ok(()),
                 State::Failed => {
                     drop(guard);
                     return Err(self.report_earlier_failure(thread));
                 }
             }
-            thread.blocking(|| PROGRESS.0.lock().wait_while(&PROGRESS.1, |_| self.state() == State::Initializing));
+            drop(guard);
+            thread.blocking(|| {
+                let mut guard = PROGRESS.0.lock();
+                guard.wait_while(&PROGRESS.1, |progress| self.is_held_by_another(progress, id));
+                guard.waiting.retain(|other| *other != entry);
+            });
         }
         let result = self.run_initializers(thread);
         let failure = result.is_err().then(|| self.convert_failure(thread));
@@ -113,7 +159,10 @@ impl Class {
             }
         }
         if !self.is_interface() {
-            thread.check_stack()?;
+            // An overflow here fails the class for good, although it may have no initializer at all.
+            if self.lineage().nth(SHALLOW_HIERARCHY).is_some_and(|ancestor| !ancestor.is_initialized()) {
+                thread.check_stack()?;
+            }
             self.parent.map_or(Ok(()), |parent| parent.initialize(thread))?;
             self.initialize_interfaces(thread)?;
         }

@@ -90,7 +90,7 @@ pub struct Class {
     pub is_hidden: bool,
     pub has_finalizer: bool,
     /// Whether this is an interface with an instance method that has a body.
-    has_defaults: bool,
+    pub(crate) has_defaults: bool,
     /// Whether the class is exempt from verification.
     pub is_trusted: bool,
 }

@@ -5,22 +5,27 @@
 //! old code, and objects, vtables and resolved references never learn of the change.
 
 use super::build::{Blueprint, build_revision};
-use super::{Class, Method, Signature, verify};
+use super::{Class, Field, Method, Signature, verify};
 use crate::locks::{Mutex, Rank};
 use crate::metadata::Area;
 use crate::objects::reflection::{FIELD_MODIFIERS, METHOD_MODIFIERS};
 use crate::thread::safepoint;
 use crate::{Thread, vm};
-use classfile::{ClassAttributes, ClassFile, Code, ConstantPool, ParseError, ParseOptions, Span, attribute};
+use classfile::{ClassAttributes, ClassFile, Code, ConstantPool, FieldInfo, ParseError, ParseOptions, Span, attribute};
 use std::sync::atomic::Ordering::Release;
 
 /// What agents have done to a class.
 #[repr(C)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct History {
     /// The bytes that a retransformation starts from.
     base: &'static [u8],
     /// The newest revision.
     latest: Option<&'static Class>,
+    field_infos: &'static [FieldInfo],
+    /// The constants that only revisions' annotations name, each as a revision and an index in its pool. Reflection
+    /// numbers them on from the end of the original pool, so annotations that it has handed out stay right.
+    added_constants: &'static [(&'static Class, u16)],
     /// For each of the class's own methods, what runs in its place.
     replacements: &'static [Option<&'static Method>],
 }
@@ -90,6 +95,38 @@ impl Class {
         self.relations.history.get().and_then(|history| history.latest).unwrap_or(self)
     }
 
+    fn history(&self) -> History {
+        self.relations.history.get().copied().unwrap_or_default()
+    }
+
+    /// The record whose pool has the constant that an annotation names, with its index there.
+    pub fn annotation_constant(&'static self, index: u16) -> Option<(&'static Self, u16)> {
+        match usize::from(index).checked_sub(self.pool().len()) {
+            Some(added) => self.history().added_constants.get(added).copied(),
+            None => Some((self, index)),
+        }
+    }
+
+    /// Renumbers the constants in the annotations of new bytes, and returns the old numbers of those that it adds.
+    fn renumber_annotations(&self, bytes: &[u8], parsed: &ClassFile) -> Result<(Vec<u8>, Vec<u16>), Refusal> {
+        let (pool, own, earlier) = (parsed.pool(bytes), self.pool(), self.history().added_constants);
+        let mut known: Vec<_> = (0..own.len() as u16).map(|index| own.get(index)).collect();
+        known.extend(earlier.iter().map(|&(revision, index)| revision.pool().get(index)));
+        let (mut renumbered, mut added) = (bytes.to_vec(), Vec::new());
+        for position in classfile::constants_of_annotations(bytes, parsed) {
+            let index = u16::from_be_bytes([bytes[position], bytes[position + 1]]);
+            let constant = pool.get(index);
+            let number = known.iter().position(|other| *other == constant).unwrap_or_else(|| {
+                added.push(index);
+                known.push(constant);
+                known.len() - 1
+            });
+            let number = u16::try_from(number).map_err(|_| Refusal::Malformed)?;
+            renumbered[position..position + 2].copy_from_slice(&number.to_be_bytes());
+        }
+        Ok((renumbered, added))
+    }
+
     pub fn is_modifiable(&self) -> bool {
         // The VM finds the edges of continuations by the methods of this class.
         !(self.is_array() || self.is_primitive() || self.is_hidden || crate::known::continuation::CLASS.is(self))
@@ -103,9 +140,7 @@ impl Class {
     /// Keeps the bytes that the class had before the transformations that can be redone.
     pub fn keep_base_bytes(&self, bytes: &[u8]) {
         let _guard = REVISING.lock();
-        let (latest, replacements) =
-            self.relations.history.get().map_or((None, &[][..]), |it| (it.latest, it.replacements));
-        let history = History { base: self.unit.copy(bytes), latest, replacements };
+        let history = History { base: self.unit.copy(bytes), ..self.history() };
         self.relations.history.set(Some(self.unit.store(Area::Constant, history)));
     }
 
@@ -144,8 +179,8 @@ impl Class {
             _ => Refusal::Malformed,
         })?;
         self.check_shape(bytes, &parsed)?;
-        let is_own_base = base == bytes;
-        let bytes = self.unit.copy(bytes);
+        let (renumbered, added) = self.renumber_annotations(bytes, &parsed)?;
+        let bytes = self.unit.copy(&renumbered);
         let revision = build_revision(
             self,
             &Blueprint {
@@ -185,10 +220,24 @@ impl Class {
         let replacements = self.unit.store_all(Area::Constant, self.methods.iter().map(replacement));
         let base = match self.base_bytes() {
             earlier if earlier == base => earlier,
-            _ if is_own_base => bytes,
+            _ if base == bytes => bytes,
             _ => self.unit.copy(base),
         };
-        Ok(Revision { class: self, history: History { base, latest: Some(revision), replacements } })
+        let added = added.into_iter().map(|index| (revision, index));
+        let added_constants =
+            self.unit.copy(&self.history().added_constants.iter().copied().chain(added).collect::<Vec<_>>());
+        let field_infos = self.unit.copy(&parsed.fields);
+        Ok(Revision {
+            class: self,
+            history: History { base, latest: Some(revision), field_infos, added_constants, replacements },
+        })
+    }
+}
+
+impl Field {
+    /// The record that has the class's newest bytes, and what those say of this field.
+    pub fn latest(&'static self) -> (&'static Class, &'static FieldInfo) {
+        (self.class().latest(), self.class().history().field_infos.get(self.index()).unwrap_or(&self.info))
     }
 }
 
@@ -232,6 +281,10 @@ pub fn install(thread: &mut Thread, revisions: Vec<Revision>) {
         crate::execution::tiers::note_redefinition(class);
         let were_replaced: Vec<_> = class.methods.iter().map(|method| method.replacement().is_some()).collect();
         class.relations.history.set(Some(class.unit.store(Area::Constant, history)));
+        // That empties the class library's caches of members and annotations.
+        if let Some(count) = class.mirror().class().field_named(b"classRedefinedCount").map(|it| it.offset as usize) {
+            class.mirror().write(count, class.mirror().read::<i32>(count).wrapping_add(1));
+        }
         for (method, was_replaced) in class.methods.iter().zip(were_replaced) {
             match method.replacement() {
                 Some(new) => method.head.entry.store(class.unit.install_code(&masm::forwarder(new.address())), Release),

@@ -3,12 +3,24 @@
 use super::{Class, Signature};
 use crate::{Result, Thread, Thrown, errors, vm};
 use classfile::{ClassFile, ParseOptions, access, tag};
+use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use verifier::{Aborted, Error, Hierarchy};
 
 /// From this version on, a class must pass with its stack maps.
 const STACK_MAPS_REQUIRED: u16 = 51;
 const STACK_MAPS_ALLOWED: u16 = 50;
+
+thread_local! {
+    static INFERRING: Cell<Option<&'static Class>> = const { Cell::new(None) };
+}
+
+impl Class {
+    /// What the JDK's verifier means by this class. It knows only the mirror, which a revision shares.
+    pub fn being_verified(&'static self) -> &'static Self {
+        INFERRING.get().filter(|class| class.id() == self.id()).unwrap_or(self)
+    }
+}
 
 struct Context<'a, 's> {
     thread: &'a mut Thread<'s>,
@@ -64,10 +76,6 @@ fn rename(bytes: &[u8], parsed: &mut ClassFile, name: &[u8]) -> Vec<u8> {
 
 pub(super) fn verify(thread: &mut Thread, class: &'static Class) -> Result<()> {
     let (bytes, major) = (class.file.bytes, class.file.major);
-    // The JDK's verifier finds a class through its mirror, which leads to no revision.
-    let infer_types = |thread: &mut Thread, class: &'static Class| {
-        if class == class.original() { infer_types(thread, class) } else { Ok(()) }
-    };
     if major < STACK_MAPS_ALLOWED {
         return infer_types(thread, class);
     }
@@ -91,11 +99,13 @@ fn infer_types(thread: &mut Thread, class: &'static Class) -> Result<()> {
         function.map_err(|reason| thread.throw(errors::VERIFY, format!("Could not link verifier: {reason}")))?;
     let (env, mirror) = (thread.env(), thread.export_handle(Some(class.mirror())));
     let mut message = [0u8; 1024];
+    let outer = INFERRING.replace(Some(class));
     // SAFETY: this is the function's signature in every JDK, and the buffer has the stated length.
     let status = thread.blocking(|| unsafe {
         let verify = std::mem::transmute::<usize, VerifyClass>(function);
         verify(env, mirror, message.as_mut_ptr().cast(), message.len() as i32 - 1, class.file.major.into())
     });
+    INFERRING.set(outer);
     thread.check_exception()?;
     let message = CStr::from_bytes_until_nul(&message).unwrap_or_default().to_string_lossy();
     match status {

@@ -73,18 +73,21 @@ impl<'a> Builder<'a> {
     }
 
     /// Enters a method of the class itself, and returns its index.
+    /// `is_transitive` lets it override a method that is out of its reach, through one that it can reach above that.
     pub fn declare(
         &mut self,
         method: &'static Method,
         flags: u16,
         signature: Signature<'static>,
         package: &Package,
+        is_transitive: bool,
     ) -> u32 {
         let openness = if flags & (access::PUBLIC | access::PROTECTED) != 0 { OPEN } else { 0 };
         let mut shared = None;
         for index in self.entries(signature) {
             let (inherited, was_open) = (self.methods[index], self.signatures[index] & OPEN);
-            if self.own[index].is_none() && (was_open == OPEN || inherited.class().package == package) {
+            let is_open = was_open == OPEN && (is_transitive || inherited.has(access::PUBLIC | access::PROTECTED));
+            if self.own[index].is_none() && (is_open || inherited.class().package == package) {
                 self.overridden.push((inherited, method.index));
                 (self.methods[index], self.own[index]) = (method, Some(signature));
                 self.signatures[index] |= openness;
@@ -174,7 +177,7 @@ impl Class {
         match self.table_entry(section as usize + offset) {
             selected if selected != globals().unresolved_dispatch.target() => Ok(selected),
             _ => {
-                let found = self.inherited_method(Signature::of(resolved)).unwrap_or(resolved);
+                let found = Method::describe(format_args!("{self}."), resolved.name(), resolved.descriptor());
                 Err(Failure::new(errors::ILLEGAL_ACCESS, format!("'{found}'")))
             }
         }

@@ -3,7 +3,7 @@
 
 use super::helpers::{Outcome, caller};
 use crate::class::{MethodFlags, Signature, most_specific};
-use crate::linking::{handles, slots};
+use crate::linking::{handles, pool, slots};
 use crate::{Class, Failure, Method, OrThrow, Result, Thread, Value, errors, globals, text, vm};
 use abi::{REGISTER_ARGUMENTS, SMALL_FRAME, SlowFrame};
 use classfile::{Kind, Opcode, access, descriptor};
@@ -75,8 +75,8 @@ fn prepare(
         return Ok(Some(thread.head.code_base + method.head.entry.load(Acquire) as usize));
     } else if method.has(access::ABSTRACT) || method.is(MethodFlags::CONFLICT) {
         let receiver = arguments.first().and_then(|receiver| receiver.object());
-        return Err(no_body(receiver.map_or(method.class(), |receiver| receiver.class(thread)), method))
-            .or_throw(thread);
+        let class = receiver.map_or(method.class(), |receiver| receiver.class(thread));
+        return Err(no_body(class, resolved_by_caller(thread, method).unwrap_or(method), method)).or_throw(thread);
     } else if method.linkage().is_none() {
         // An interface's instance method or a method handle can lead to a class that nothing has linked.
         method.class().link(thread)?;
@@ -102,7 +102,17 @@ fn prepare(
     }))
 }
 
-fn no_body(receiver: &'static Class, method: &'static Method) -> Failure {
+/// The method that the calling instruction names, if it has selected this one.
+fn resolved_by_caller(thread: &Thread, selected: &Method) -> Option<&'static Method> {
+    let (linkage, site) = caller(thread)?;
+    let key = linkage.info.keys.get(usize::from(site.slot))?;
+    let is_dispatched = matches!(key.opcode, Opcode::Invokevirtual | Opcode::Invokeinterface);
+    let entry = is_dispatched.then(|| pool::cached(linkage.method().class(), key.index))??;
+    // SAFETY: a call's entry resolves to a method.
+    unsafe { Method::at(entry) }.filter(|resolved| resolved.name() == selected.name())
+}
+
+fn no_body(receiver: &'static Class, resolved: &Method, method: &'static Method) -> Failure {
     if method.is(MethodFlags::CONFLICT) {
         let defaults = most_specific(receiver.all_interfaces(), Signature::of(method));
         let names: Vec<_> =
@@ -112,11 +122,18 @@ fn no_body(receiver: &'static Class, method: &'static Method) -> Failure {
             format!("Conflicting default methods: {}", names.join(" ")),
         );
     }
-    let (holder, shown) = (method.class(), Method::describe("", method.name(), method.descriptor()));
-    let kind = if holder.is_interface() { "interface" } else { "abstract class" };
+    if method.class().is_interface() && receiver.all_interfaces().any(|interface| interface.has_defaults) {
+        let [class, name, descriptor] = [receiver.name, method.name(), method.descriptor()].map(text);
+        return Failure::new(errors::ABSTRACT_METHOD, format!("Method {class}.{name}{descriptor} is abstract"));
+    }
+    let (holder, shown) = (resolved.class(), Method::describe("", method.name(), method.descriptor()));
+    let modifier = if resolved.has(access::ABSTRACT) { "abstract " } else { "" };
+    let selection =
+        if resolved == method { String::new() } else { format!(" Selected method is 'abstract {method}'.") };
     let message = format!(
         "Receiver class {receiver} does not define or inherit an implementation of the resolved method \
-         'abstract {shown}' of {kind} {holder}."
+         '{modifier}{shown}' of {} {holder}.{selection}",
+        holder.sort()
     );
     Failure::new(errors::ABSTRACT_METHOD, message)
 }

@@ -48,7 +48,9 @@ fn resolve(thread: &mut Thread, class: &'static Class, index: u16) -> Result<usi
     }
     match entry.load(Ordering::Acquire) {
         // SAFETY: see the module's description.
-        failed if failed & FAILED != 0 => Err(repeat_error(thread, unsafe { &*((failed - FAILED) as *const _) })),
+        failed if failed & FAILED != 0 => {
+            Err(repeat_error(thread, unsafe { &*((failed - FAILED) as *const _) }, class, index))
+        }
         value => Ok(value),
     }
 }
@@ -65,12 +67,23 @@ pub(super) fn remember_error(thread: &Thread, class: &Class) -> Option<&'static 
 }
 
 /// Throws an error like the one in the cell, with the current stack trace.
-pub(super) fn repeat_error(thread: &mut Thread, cell: &AtomicU32) -> Thrown {
+/// Without a message of its own it names the entry.
+pub(super) fn repeat_error(thread: &mut Thread, cell: &AtomicU32, user: &Class, index: u16) -> Thrown {
+    let name = match user.pool().get(index) {
+        Some(Constant::Class(text) | Constant::MethodType(text)) => user.pool().utf8(text),
+        Some(Constant::MethodHandle { member, .. }) => user.pool().name_and_type(member).0,
+        Some(Constant::Dynamic { .. } | Constant::InvokeDynamic { .. } | Constant::Member { .. }) => {
+            user.pool().name_and_type(index).0
+        }
+        _ => b"",
+    };
     let earlier = thread.read_cell(cell).expect("the cell holds an error");
     let cause = thread.keep(earlier.reference(known::throwable::CAUSE).filter(|&cause| cause != earlier));
     let (class, message, earlier) = (earlier.class(), earlier.message(), thread.local(earlier));
     match class.loader.is_boot() {
-        true => thread.throw_caused(&crate::text(class.name), message.as_deref(), cause),
+        true => {
+            thread.throw_caused(&crate::text(class.name), Some(&message.unwrap_or_else(|| crate::text(name))), cause)
+        }
         false => thread.throw_object(earlier),
     }
 }

@@ -6,7 +6,7 @@ use crate::execution::compile::Linkage;
 use crate::locks::{Mutex, Rank};
 use crate::{Class, Failure, Field, Method, OrThrow, Result, Thread, Value, errors, globals, text};
 use abi::SlotKey;
-use classfile::{Kind, Opcode, access, tag};
+use classfile::{Kind, Opcode, access, instructions, null_message, tag};
 use smallvec::SmallVec;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -140,10 +140,19 @@ pub(crate) fn link_call<'s>(
     let is_dispatched = matches!(key.opcode, Opcode::Invokevirtual | Opcode::Invokeinterface)
         && !key.direct
         && !has_appendix(linkage, slot);
-    let Some(receiver) = arguments.first().and_then(|receiver| receiver.object()).filter(|_| is_dispatched) else {
+    let is_special = key.opcode == Opcode::Invokespecial && !method.is_constructor();
+    let Some(receiver) =
+        arguments.first().and_then(|receiver| receiver.object()).filter(|_| is_dispatched || is_special)
+    else {
         return Ok(method);
     };
     let (user, class) = (linkage.method().class(), receiver.class(thread));
+    if is_special && user.is_interface() && !class.is_subtype_of(user) {
+        let message = format!("Receiver class {class} must be the current class or a subtype of interface {user}");
+        return Err(thread.throw(errors::ILLEGAL_ACCESS, message));
+    } else if is_special {
+        return Ok(method);
+    }
     let named = pool::class(thread, user, user.pool().member(key.index).class_index)?;
     if named.is_interface() && !class.is_subtype_of(named) {
         let message = format!("Class {class} does not implement the requested interface {named}");
@@ -176,7 +185,7 @@ pub fn link_call_site(thread: &mut Thread, linkage: &'static Linkage, slot: usiz
         Ok(())
     } else {
         // SAFETY: the second slot holds the address of a cell.
-        Err(pool::repeat_error(thread, unsafe { &*(slots[slot + 1].load(Acquire) as *const _) }))
+        Err(pool::repeat_error(thread, unsafe { &*(slots[slot + 1].load(Acquire) as *const _) }, user, key.index))
     }
 }
 
@@ -188,7 +197,7 @@ fn link(user: &'static Method, key: SlotKey, entry: usize) -> Result<Linked, Fai
         unsafe { (|| &*(entry as *const Class), || &*(entry as *const Field), || &*(entry as *const Method)) };
     Ok(match key.opcode {
         Getfield | Putfield | Getstatic | Putstatic => link_field(user, key.opcode, field())?,
-        Invokevirtual | Invokespecial | Invokestatic | Invokeinterface => link_method(user.class(), key, method())?,
+        Invokevirtual | Invokespecial | Invokestatic | Invokeinterface => link_method(user, key, method())?,
         New if class().is_abstract() => return Err(Failure::new(errors::INSTANTIATION, class().to_string())),
         New if class().layout.shape == heap::Shape::Mirror => {
             return Err(Failure::new(errors::ILLEGAL_ACCESS, class().to_string()));
@@ -233,8 +242,23 @@ fn link_field(user: &Method, opcode: Opcode, field: &'static Field) -> Result<Li
     Ok(Linked { value, stored: Some(stored), needs: is_static.then_some(holder) })
 }
 
+/// The verifier lets any object pass for an interface, so in one an `invokespecial` on anything but `this` keeps to
+/// the slow path, which checks it.
+fn checks_receiver(caller: &Method, key: SlotKey) -> bool {
+    let pool = caller.class().pool();
+    if key.opcode != Opcode::Invokespecial || !caller.class().is_interface() || pool.member(key.index).name == b"<init>"
+    {
+        return false;
+    }
+    let code = caller.code().unwrap_or_default();
+    let mut calls =
+        instructions(code.bytecode).filter(|(_, call)| (call.opcode, call.index) == (key.opcode, key.index));
+    caller.is_static() || calls.any(|(bci, _)| !null_message::has_first_local_as_receiver(pool, code, bci))
+}
+
 /// The value is always a method, while the slot of a dispatched call gets a dispatch word.
-fn link_method(user: &'static Class, key: SlotKey, method: &'static Method) -> Result<Linked, Failure> {
+fn link_method(caller: &'static Method, key: SlotKey, method: &'static Method) -> Result<Linked, Failure> {
+    let user = caller.class();
     method.expect_static(key.opcode == Opcode::Invokestatic)?;
     let named = || {
         let entry =
@@ -246,7 +270,10 @@ fn link_method(user: &'static Class, key: SlotKey, method: &'static Method) -> R
     Ok(match key.opcode {
         _ if key.direct => linked,
         Opcode::Invokestatic => Linked { needs: Some(method.class()), ..linked },
-        Opcode::Invokespecial => Linked::new(method.select_special(Some(user), named())?.address()),
+        Opcode::Invokespecial => {
+            let linked = Linked::new(method.select_special(Some(user), named())?.address());
+            Linked { stored: linked.stored.filter(|_| !checks_receiver(caller, key)), ..linked }
+        }
         Opcode::Invokevirtual => Linked { stored: Some(method.virtual_word(named())), ..linked },
         _ => Linked { stored: method.interface_word(), ..linked },
     })

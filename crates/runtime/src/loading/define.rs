@@ -134,7 +134,7 @@ fn load_supertypes(
     thread.defining.borrow_mut().push(key);
     let indices = parsed.interfaces.iter().chain(Some(&parsed.super_class).filter(|&&index| index != 0));
     let load = |&index: &u16| {
-        let supertype = loader.load(thread, pool.class_name(index))?;
+        let supertype = super::circularity::load_supertype(thread, loader, name, pool.class_name(index))?;
         loader.check_package_access(thread, supertype, request.domain).map(|()| supertype)
     };
     let loaded: Result<Vec<_>> = indices.map(load).collect();

@@ -1,6 +1,7 @@
 //! Finds and defines classes, and keeps track of loaders, modules and packages.
 
 pub mod boot_classes;
+mod circularity;
 pub mod constraints;
 pub mod define;
 pub mod loader;

@@ -64,11 +64,12 @@ pub fn attribute_bytes<'s>(thread: &mut Thread<'s>, class: &Class, span: Span) -
 
 pub fn reflect_field<'s>(thread: &mut Thread<'s>, field: &'static Field) -> Result<Local<'s>> {
     use reflected_field::*;
-    let made = Description { object: thread.new_known(CLASS)?, class: field.class() };
-    made.set_text(thread, NAME, field.info.name)?;
+    let (class, info) = field.latest();
+    let made = Description { object: thread.new_known(CLASS)?, class };
+    made.set_text(thread, NAME, info.name)?;
     made.set_type(thread, TYPE, field.descriptor())?;
-    made.set_text(thread, SIGNATURE, field.info.signature)?;
-    made.set_bytes(thread, ANNOTATIONS, field.info.annotations)?;
+    made.set_text(thread, SIGNATURE, info.signature)?;
+    made.set_bytes(thread, ANNOTATIONS, info.annotations)?;
     let object = made.object.raw(thread);
     object.set_reference(HOLDER, Some(field.class().mirror()));
     object.set(SLOT, field.index() as i32);
@@ -79,7 +80,7 @@ pub fn reflect_field<'s>(thread: &mut Thread<'s>, field: &'static Field) -> Resu
 
 /// Makes a `Method` or a `Constructor`.
 pub fn reflect_method<'s>(thread: &mut Thread<'s>, method: &'static Method) -> Result<Local<'s>> {
-    let (class, info) = (method.class(), method.info());
+    let (class, info) = (method.latest().class(), method.latest().info());
     let parameters =
         descriptor::parameters(method.descriptor()).map(|parameter| class.loader.load_type(thread, parameter));
     let parameters = parameters.collect::<Result<Vec<_>>>()?;
@@ -97,7 +98,7 @@ pub fn reflect_method<'s>(thread: &mut Thread<'s>, method: &'static Method) -> R
             made.set_bytes(thread, $fields::PARAMETER_ANNOTATIONS, info.parameter_annotations)?;
             let object = made.object.raw(thread);
             object.set_reference($fields::HOLDER, Some(class.mirror()));
-            object.set($fields::SLOT, method.index.into());
+            object.set($fields::SLOT, method.original().index.into());
             object.set($fields::MODIFIERS, (method.access & METHOD_MODIFIERS).into());
             made
         }};

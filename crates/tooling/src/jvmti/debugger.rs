@@ -25,9 +25,12 @@ pub fn install() {
     debugging::install(&Agents);
 }
 
-/// Whether the thread is between a virtual thread and its carrier, where agents hear nothing and cannot hold it.
+/// Whether the thread is still attaching, or is between a virtual thread and its carrier. Agents then hear nothing,
+/// and cannot hold it.
 fn is_changing_over(thread: &Thread) -> bool {
-    if !Who::current(thread).is_virtual {
+    if thread.object().is_none_or(|object| Who::of(object) != Who::current(thread)) {
+        return true;
+    } else if !Who::current(thread).is_virtual {
         return false;
     }
     let is_wrapper =
