@@ -1,7 +1,7 @@
 //! `pronto --cache=...`, and the helper process, which is one of those commands.
 
 use crate::folder::{Folder, Sort};
-use crate::{builder, image};
+use crate::{builder, classes, image, sealed};
 use runtime::Services;
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -81,13 +81,19 @@ fn info(folder: &Folder) -> io::Result<()> {
     let megabytes = |size: u64| size as f64 / f64::from(1 << 20);
     let total = megabytes(files.iter().map(|file| file.metadata.len()).sum());
     writeln!(out, "{}: {total:.0} MB of at most {:.0} MB", folder.0.display(), megabytes(Folder::limit()))?;
-    for file in files.iter().filter(|file| file.sort == Sort::Image) {
-        let content = match image::open_path(&file.path) {
-            Some((_, header)) if header.is_general => "any program".to_owned(),
-            Some((_, header)) if header.main.is_empty() => "no main class".to_owned(),
-            Some((_, header)) => String::from_utf8_lossy(&header.main).escape_debug().to_string(),
-            None => "not usable".to_owned(),
+    let name = |main: &[u8]| match main {
+        [] => "no main class".to_owned(),
+        _ => String::from_utf8_lossy(main).escape_debug().to_string(),
+    };
+    for file in &files {
+        let content = match file.sort {
+            Sort::Image => image::open_path(&file.path)
+                .map(|(_, header)| if header.is_general { "any program".to_owned() } else { name(&header.main) }),
+            Sort::Classes => sealed::open::<classes::Header>(&file.path)
+                .map(|opened| format!("{}, other classes", name(&opened.header.main))),
+            _ => continue,
         };
+        let content = content.unwrap_or_else(|| "not usable".to_owned());
         writeln!(out, "{:7.1} MB  {content}", megabytes(file.metadata.len()))?;
     }
     Ok(())

@@ -16,6 +16,9 @@ pub enum Sort {
     Pending,
     /// The sum of the journals that the image was built from.
     Learned,
+    /// The store of classes by content, and additions that the helper has yet to make to it.
+    Classes,
+    NewClasses,
     /// An empty mark that the program has been run.
     Seen,
     /// A file that is being written.
@@ -23,10 +26,16 @@ pub enum Sort {
 }
 
 impl Sort {
-    const ALL: [Self; 5] = [Self::Image, Self::Pending, Self::Learned, Self::Seen, Self::Partial];
+    const ALL: [Self; 7] =
+        [Self::Image, Self::Pending, Self::Learned, Self::Classes, Self::NewClasses, Self::Seen, Self::Partial];
 
     fn extension(self) -> &'static str {
-        ["image", "journal", "learned", "seen", "partial"][self as usize]
+        ["image", "journal", "learned", "classes", "additions", "seen", "partial"][self as usize]
+    }
+
+    /// Whether it is work for the helper.
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::Pending | Self::NewClasses)
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Key([u8; Self::DIGITS / 2]);
 impl Key {
     pub const DIGITS: usize = 32;
 
-    fn of(value: &impl Serialize) -> Self {
+    pub fn of(value: &impl Serialize) -> Self {
         let hash = blake3::hash(&postcard::to_allocvec(value).unwrap_or_default());
         Self(std::array::from_fn(|index| hash.as_bytes()[index]))
     }

@@ -2,12 +2,14 @@
 //!
 //! An image holds the heap, metadata and code of a VM that has booted, and has then loaded, compiled and linked ahead
 //! what earlier runs have needed. The *general* image of a configuration holds only the JDK's classes, and serves any
-//! program. A *program* image adds that program's. None holds anything that a program has computed.
+//! program. A *program* image adds that program's. None holds anything that a program has computed. The classes that
+//! no image can hold are found by their content, in [`classes`].
 //!
 //! A run that has done new work leaves a journal, and a detached helper builds from it. Whatever goes wrong in here
 //! costs time and nothing else, so errors are dropped, or shown by `-XX:+ProntoTraceCache`.
 
 mod builder;
+mod classes;
 pub mod commands;
 mod folder;
 mod guards;
@@ -17,9 +19,11 @@ mod key;
 mod profiles;
 mod recorder;
 mod restore;
+mod sealed;
 mod switches;
 
-pub use recorder::{Moment, defined, describe_use, forget_boot, has_news, initializing, learn};
+pub use classes::recall;
+pub use recorder::{Moment, defined, describe_use, forget_boot, initializing, learn, may_have_news};
 pub use restore::{prepare_native, resume};
 
 use folder::Folder;
@@ -35,7 +39,9 @@ struct Start {
     configuration: Configuration,
     program: Program,
     restored: Option<Header>,
-    /// Whether the program's image was passed over because a class folder had changed.
+    /// Whether the program has an image that no longer fits its files.
+    has_outdated_image: bool,
+    /// Whether that is because a class folder has changed.
     has_changed_folder: bool,
 }
 
@@ -57,6 +63,7 @@ fn trace(options: &options::VmOptions, message: std::fmt::Arguments) {
 pub fn reserve(settings: &Settings) -> std::io::Result<(AddressSpace, bool)> {
     let (options, limits) = (&settings.options, settings.heap_limits());
     let mut space = AddressSpace::reserve(limits)?;
+    classes::allow(settings);
     let usable =
         if space.suits_images() { Configuration::of(settings) } else { Err("the images' addresses are taken") };
     let opened = usable.and_then(|configuration| Ok((configuration, Folder::open().ok_or("no safe cache folder")?)));
@@ -65,12 +72,14 @@ pub fn reserve(settings: &Settings) -> std::io::Result<(AddressSpace, bool)> {
         return Ok((space, false));
     };
     let (program, general) = (Program::of(options), configuration.key());
-    let mut start = Start { folder, configuration, program, restored: None, has_changed_folder: false };
+    let mut start =
+        Start { folder, configuration, program, restored: None, has_outdated_image: false, has_changed_folder: false };
     let keys: [Key; 3] = [start.program.key(general, true), start.program.key(general, false), general];
     for key in keys {
         let Some((file, header)) = image::open(&start.folder, key) else { continue };
         if let Some(guard) = header.guards.iter().find(|guard| !guard.holds()) {
             trace(options, format_args!("{key} is passed over: {} has changed", guard.path().display()));
+            start.has_outdated_image = true;
             start.has_changed_folder |= guard.is_in_folder();
         } else if let Err(error) = image::map(&file, &header, &mut space, settings.jdk) {
             trace(options, format_args!("{key} cannot be mapped: {error}"));

@@ -1,9 +1,9 @@
 //! Notes what a run does that an image could have spared it, and hands that to the helper.
 
-use crate::folder::Sort;
+use crate::folder::{Folder, Sort};
 use crate::image::Header;
 use crate::journal::{ClassEntry, Journal, Needs, Origin};
-use crate::{START, Start, builder, commands, switches, trace};
+use crate::{START, Start, builder, classes, commands, switches, trace};
 use classfile::{Constant, Opcode};
 use runtime::class::State;
 use runtime::linking::{pool, slots};
@@ -35,10 +35,11 @@ pub(crate) fn is_cacheable(class: &Class) -> bool {
     class.loader.is_builtin && !class.is_hidden && !class.is_array() && !class.is_primitive()
 }
 
-/// `source` is where the class's loader says that it is from.
-pub fn defined(class: &'static Class, source: &[u8]) {
+/// `source` is where the class's loader says that it is from. With `is_watched`, an agent has seen its bytes.
+pub fn defined(class: &'static Class, source: &[u8], is_watched: bool) {
     if is_cacheable(class) {
         let origin = match source {
+            _ if is_watched && !source.starts_with(b"jrt:/") => Origin::Program,
             _ if source.starts_with(b"jrt:/") => {
                 if class.loader.is_boot() {
                     Origin::Boot
@@ -179,11 +180,8 @@ pub enum Moment {
 
 /// Says, for people, how well the cache has served this run.
 pub fn describe_use() -> String {
-    let Some(start) = START.get() else {
-        return "The cache was not used; -XX:+ProntoTraceCache says why.
-"
-        .into();
-    };
+    let hits = format!("{:9} classes were found by their content\n", classes::hits());
+    let Some(start) = START.get() else { return format!("No image was used; -XX:+ProntoTraceCache says why.\n{hits}") };
     let (all, learnable) = (globals().class_count.load(Relaxed), EVENTS.lock().defined.len() as u64);
     let (image, saved) = match &start.restored {
         Some(header) => (if header.is_general { "the general image" } else { "the program's image" }, header.classes),
@@ -191,17 +189,20 @@ pub fn describe_use() -> String {
     };
     let others = all.saturating_sub(saved + learnable);
     format!(
-        "Started from {image}: {saved} of {all} classes ({}%) came from it.
-{learnable:9} were not in it yet, or have changed
-\
-         {others:9} were generated, or belong to other class loaders
-",
+        "Started from {image}: {saved} of {all} classes ({}%) came from it.\n\
+         {learnable:9} were not in it yet, or have changed\n\
+         {others:9} were generated, or belong to other class loaders\n{hits}",
         100 * saved / all.max(1)
     )
 }
 
+/// Whether [`learn`] may have anything to do.
+pub fn may_have_news() -> bool {
+    has_outgrown_image() || classes::is_in_use()
+}
+
 /// Whether this run has needed more than its image knew.
-pub fn has_news() -> bool {
+fn has_outgrown_image() -> bool {
     let is_outgrown = |header: &Header| {
         let (unprofiled, profiled) = runtime::execution::tiers::news();
         let has_new_code = vm().metadata.size(Area::Code) > header.code_size() + LEAST_NEW_CODE;
@@ -211,17 +212,22 @@ pub fn has_news() -> bool {
     START.get().is_some_and(|start| start.own_image().is_none_or(is_outgrown))
 }
 
-/// Leaves a journal if there is something new to learn.
+/// Leaves work for the helper if there is something new to learn, and starts it.
 pub fn learn(thread: &mut Thread, moment: Moment) {
+    let journal = |start| leave_journal(thread, start, Start::own_image(start).is_none());
     // An image's classes have been loaded and resolved without the checks of a security manager.
-    if let Some(start) = START.get().filter(|_| has_news() && !runtime::loading::security::has_manager())
-        && let Err(error) = leave_journal(thread, start, start.own_image().is_none(), moment)
+    let start = START.get().filter(|_| has_outgrown_image() && !runtime::loading::security::has_manager());
+    let left = [start.map_or(Ok(None), journal), classes::leave_news(thread)];
+    let report = |error| trace(&vm().options, format_args!("nothing is learned: {error}"));
+    if let Some(folder) = left.into_iter().filter_map(|left| left.map_err(report).ok()?).last()
+        && !commands::is_filling()
     {
-        trace(&vm().options, format_args!("no journal is left: {error}"));
+        _ = commands::start_helper(folder, moment == Moment::Running).map_err(report);
     }
 }
 
-fn leave_journal(thread: &mut Thread, start: &Start, is_complete: bool, moment: Moment) -> std::io::Result<()> {
+/// Returns the folder, if it has left one there.
+fn leave_journal<'a>(thread: &mut Thread, start: &'a Start, is_complete: bool) -> std::io::Result<Option<&'a Folder>> {
     let (folder, is_filling) = (&start.folder, commands::is_filling());
     folder.create(is_filling)?;
     let origins: Vec<_> = EVENTS.lock().defined.iter().map(|&(_, origin)| origin).collect();
@@ -233,7 +239,7 @@ fn leave_journal(thread: &mut Thread, start: &Start, is_complete: bool, moment: 
     // Many programs in class folders run only once, as tests do, so these get an image from their second run.
     let seen = folder.path(key, Sort::Seen);
     if start.restored.is_some() && is_complete && origins.contains(&Origin::Folder) && !is_filling && !seen.exists() {
-        return std::fs::write(seen, []);
+        return std::fs::write(seen, []).map(|()| None);
     } else if builder::has_failed(folder, start.configuration.key()) {
         return Err(std::io::Error::other("this configuration cannot be saved"));
     }
@@ -250,5 +256,5 @@ fn leave_journal(thread: &mut Thread, start: &Start, is_complete: bool, moment: 
     };
     journal.write(folder, key, Sort::Pending)?;
     trace(&vm().options, format_args!("left a journal for {key}"));
-    if is_filling { Ok(()) } else { commands::start_helper(folder, moment == Moment::Running) }
+    Ok(Some(folder))
 }

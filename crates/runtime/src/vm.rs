@@ -65,6 +65,8 @@ pub trait Services: Sync {
     /// Told of each class that has been defined, with where its loader says it is from, and of each initialization.
     fn defined(&self, class: &'static Class, source: &[u8]);
     fn initializing(&self, class: &'static Class);
+    /// What the cache knows about these bytes, if it wants to hear about the class.
+    fn recall(&self, request: &crate::loading::define::Request) -> Option<crate::class::memo::Memo>;
     /// Defines a class, after agents have seen and perhaps changed its bytes.
     fn define(&self, thread: &mut Thread, request: &crate::loading::define::Request) -> Result<&'static Class>;
     /// The environment of a tool interface, for `GetEnv`.

@@ -1,6 +1,7 @@
 //! What the runtime needs from the crates above it, and the hooks that an embedding program may set.
 
 use natives::c_support;
+use runtime::class::memo::Memo;
 use runtime::loading::define::Request;
 use runtime::{Class, Method, Result, Thread};
 use std::ffi::{CStr, c_void};
@@ -30,13 +31,6 @@ pub unsafe fn accept_hook(option: &CStr, function: *mut c_void) -> bool {
     true
 }
 
-/// An agent expects to see the program's classes being loaded, so its runs teach the cache nothing.
-pub fn learn(thread: &mut Thread, moment: cache::Moment) {
-    if !tooling::jvmti::class_bytes::has_watched_classes() {
-        thread.scope(|thread| cache::learn(thread, moment));
-    }
-}
-
 pub struct Services;
 
 impl runtime::Services for Services {
@@ -57,7 +51,11 @@ impl runtime::Services for Services {
     }
 
     fn defined(&self, class: &'static Class, source: &[u8]) {
-        cache::defined(class, source);
+        cache::defined(class, source, tooling::jvmti::class_bytes::has_watched_classes());
+    }
+
+    fn recall(&self, request: &Request) -> Option<Memo> {
+        cache::recall(request, tooling::jvmti::class_bytes::has_watched_classes())
     }
 
     fn initializing(&self, class: &'static Class) {
@@ -80,7 +78,7 @@ impl runtime::Services for Services {
         thread.scope(tooling::agents::end);
         tooling::remove_files();
         crate::startup_trace::finish();
-        learn(thread, cache::Moment::Exit);
+        thread.scope(|thread| cache::learn(thread, cache::Moment::Exit));
     }
 
     fn print(&self, text: &str) {

@@ -93,7 +93,7 @@ fn serve_long_run() {
     std::thread::sleep(REFINING_DELAY);
     visit(lifecycle::attach(true).ok(), |thread| runtime::execution::tiers::refine_saved_code(thread));
     std::thread::sleep(LEARNING_DELAY);
-    let learner = cache::has_news().then(|| jni::invocation::attach_service("Pronto cache")).flatten();
-    visit(learner, |thread| crate::services::learn(thread, cache::Moment::Running));
+    let learner = cache::may_have_news().then(|| jni::invocation::attach_service("Pronto cache")).flatten();
+    visit(learner, |thread| thread.scope(|thread| cache::learn(thread, cache::Moment::Running)));
     runtime::objects::idle::watch(|task| visit(lifecycle::attach(true).ok(), task));
 }

@@ -7,6 +7,7 @@ mod watch;
 
 pub(crate) use watch::loaded;
 
+use crate::classes;
 use crate::folder::{Folder, Sort};
 use crate::image::{self, Header};
 use crate::journal::{Journal, Needs, Origin};
@@ -41,19 +42,23 @@ pub(crate) fn build_pending(folder: &Folder, services: &'static dyn Services, wa
         folder
             .files()
             .into_iter()
-            .filter(|file| file.sort == Sort::Pending)
-            .max_by_key(|file| file.metadata.modified().ok())
+            .filter(|file| file.sort.is_pending())
+            .max_by_key(|file| (file.sort == Sort::NewClasses, file.metadata.modified().ok()))
     };
     // Looking again after unlocking catches a journal whose own helper has just found the lock taken.
     while let Some(pending) = newest() {
         if if waits { lock.lock().is_err() } else { lock.try_lock().is_err() } {
             break;
         }
-        let journal = Journal::read(&pending.path);
+        let (journal, classes) = match pending.sort {
+            Sort::NewClasses => (None, classes::open_news(&pending.path)),
+            _ => (Journal::read(&pending.path), None),
+        };
         if std::fs::remove_file(&pending.path).is_err() && pending.path.exists() {
             return Err(Error::other("the cache folder cannot be changed"));
         }
         result = result.and(journal.map_or(Ok(()), |journal| learn(folder, services, journal)));
+        result = result.and(classes.map_or(Ok(()), |news| classes::merge(folder, news)));
         folder.trim();
         lock.unlock()?;
     }

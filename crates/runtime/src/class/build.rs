@@ -33,6 +33,7 @@ pub(crate) struct Blueprint<'a> {
     pub is_trusted: bool,
     /// Whether the JDK's internal annotations take effect.
     pub is_privileged: bool,
+    pub memo: Option<&'static super::memo::Memo>,
 }
 
 impl Blueprint<'_> {
@@ -87,6 +88,7 @@ impl Blueprint<'_> {
             pool_offsets: unit.copy(&parsed.pool_offsets),
             method_infos: unit.copy(&parsed.methods),
             method_table: unit.copy(&method_table(methods)),
+            memo: self.memo,
             attributes: parsed.attributes,
             this_class: parsed.this_class,
             major: parsed.major,

@@ -6,7 +6,9 @@ mod build;
 mod fields;
 mod initialize;
 mod member;
+pub mod memo;
 mod mirror;
+mod questions;
 pub mod redefine;
 mod supertypes;
 mod verify;
@@ -37,6 +39,7 @@ pub struct ClassFile {
     pub method_infos: &'static [MethodInfo],
     /// A hash table of method indices plus one, by name and descriptor.
     method_table: &'static [u16],
+    pub memo: Option<&'static memo::Memo>,
     pub attributes: ClassAttributes,
     pub this_class: u16,
     pub major: u16,

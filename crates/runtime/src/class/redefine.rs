@@ -195,6 +195,7 @@ impl Class {
                 is_hidden: false,
                 is_trusted: self.is_trusted,
                 is_privileged: self.loader.is_privileged,
+                memo: None,
             },
         );
         let verified = self.link(thread).and_then(|()| self.nest_host(thread)).and_then(|host| {

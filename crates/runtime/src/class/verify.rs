@@ -1,6 +1,7 @@
 //! Runs the right verifier on a class: ours for stack maps, and the JDK's for older class files.
 
-use super::{Class, Signature};
+use super::{Class, Signature, questions};
+use crate::metadata::Area;
 use crate::{Result, Thread, Thrown, errors, vm};
 use classfile::{ClassFile, ParseOptions, access, tag};
 use std::cell::Cell;
@@ -79,11 +80,26 @@ pub(super) fn verify(thread: &mut Thread, class: &'static Class) -> Result<()> {
     if major < STACK_MAPS_ALLOWED {
         return infer_types(thread, class);
     }
+    // A hidden class's name, which the questions may hold, is another in each run.
+    let memo = class.file.memo.filter(|_| !class.is_hidden);
+    if let Some(earlier) = memo.and_then(|memo| memo.earlier?.questions())
+        && questions::repeat(earlier, class, &mut Context { thread, class }).map_err(|Aborted| thread.pending())?
+    {
+        return Ok(());
+    }
     // The format was checked at definition, so reading it again is quick and cannot fail.
     let options = ParseOptions { trusted: true, max_major: major, preview: true, name: None };
     let mut parsed = classfile::parse(bytes, options).expect("the class was parsed before");
     let renamed = class.is_hidden.then(|| rename(bytes, &mut parsed, class.name));
-    match verifier::verify(renamed.as_deref().unwrap_or(bytes), &parsed, &mut Context { thread, class }) {
+    let check =
+        |hierarchy: &mut dyn Hierarchy| verifier::verify(renamed.as_deref().unwrap_or(bytes), &parsed, hierarchy);
+    let mut context = Context { thread, class };
+    let verified = match memo {
+        None => check(&mut context),
+        Some(memo) => questions::record(class, &mut context, check)
+            .map(|asked| memo.questions.set(Some(class.unit.store(Area::Constant, class.unit.copy(&asked))))),
+    };
+    match verified {
         Ok(()) => Ok(()),
         Err(Error::Aborted) => Err(thread.pending()),
         Err(_) if major < STACK_MAPS_REQUIRED => infer_types(thread, class),

@@ -3,6 +3,7 @@
 use super::tiers::{self, Warm};
 use super::{debugging, intrinsics};
 use crate::class::Signature;
+use crate::class::memo::Compiled;
 use crate::linking::slots;
 use crate::locks::{Mutex, Rank};
 use crate::metadata::{Area, Link, record_identity};
@@ -23,7 +24,7 @@ pub struct CodeInfo {
     pub keys: &'static [SlotKey],
     pub handlers: &'static [u32],
     /// The `Code` attribute that was compiled. A native method has none.
-    body: Option<&'static [u8]>,
+    pub(crate) body: Option<&'static [u8]>,
     pub frame_size: u32,
     pub code_size: u32,
 }
@@ -185,7 +186,17 @@ impl Method {
 
     /// The method's linkage, once its code is installed. The method is native or has bytecode.
     pub fn compile(&'static self) -> Result<&'static Linkage, Failure> {
-        self.linkage().map_or_else(|| self.compile_anew(), Ok)
+        if let Some(linkage) = self.linkage() {
+            return Ok(linkage);
+        }
+        let linkage = match self.recalled() {
+            Some(compiled) => self.install(compiled, self.class().attribute(self.info().code)),
+            None => self.compile_anew()?,
+        };
+        if !debugging::has_stops() {
+            tiers::note_compiled(linkage);
+        }
+        Ok(linkage)
     }
 
     fn compile_anew(&'static self) -> Result<&'static Linkage, Failure> {
@@ -197,12 +208,8 @@ impl Method {
                 .map_err(|why| Failure::new(errors::VERIFY, why))?;
             body = inlined.map(|inlined| class.unit.copy(&inlined)).or(body);
         }
-        if debugging::has_stops() {
-            return Ok(self.with_code(body, Recording::Stops(self.seed()), |compiled| self.install(compiled, body)));
-        }
-        let linkage = self.with_code(body, Recording::Warmth(self.seed()), |compiled| self.install(compiled, body));
-        tiers::note_compiled(linkage);
-        Ok(linkage)
+        let recording = if debugging::has_stops() { Recording::Stops } else { Recording::Warmth }(self.seed());
+        Ok(self.with_code(body, recording, |compiled| self.install(self.keep(compiled), body)))
     }
 
     /// The method's place among a thread's counters, which a redefinition does not change.
@@ -236,7 +243,20 @@ impl Method {
         taken
     }
 
-    fn install(&'static self, compiled: &CompiledMethod, body: Option<&'static [u8]>) -> &'static Linkage {
+    /// Copies what a compiler has made to the class's own memory.
+    fn keep(&self, compiled: &CompiledMethod) -> Compiled {
+        let unit = self.class().unit;
+        let start = vm().metadata.space.start(Area::Code) + unit.install_code(&compiled.code) as usize;
+        Compiled {
+            // SAFETY: it has just been installed there.
+            code: unsafe { std::slice::from_raw_parts(start as *const u8, compiled.code.len()) },
+            sites: unit.copy(&compiled.sites),
+            keys: unit.copy(&compiled.slots),
+            handlers: unit.copy(&compiled.handlers),
+        }
+    }
+
+    fn install(&'static self, compiled: Compiled, body: Option<&'static [u8]>) -> &'static Linkage {
         let (class, unit) = (self.class(), self.class().unit);
         let words = match body.map(Code::new) {
             Some(code) => usize::from(code.max_locals) + usize::from(code.max_stack),
@@ -245,19 +265,15 @@ impl Method {
             }
         };
         let info = CodeInfo {
-            sites: unit.copy(&compiled.sites),
-            keys: unit.copy(&compiled.slots),
-            handlers: unit.copy(&compiled.handlers),
+            sites: compiled.sites,
+            keys: compiled.keys,
+            handlers: compiled.handlers,
             body,
             frame_size: abi::frame_size(words) as u32,
             code_size: compiled.code.len() as u32,
         };
-        let head = LinkageHead {
-            method: self.address(),
-            mirror: class.mirror().bits(),
-            code: unit.install_code(&compiled.code),
-        };
-        let address = unit.allocate(Area::Mutable, SLOTS_OFFSET + compiled.slots.len() * WORD, WORD);
+        let head = LinkageHead { method: self.address(), mirror: class.mirror().bits(), code: compiled.offset() };
+        let address = unit.allocate(Area::Mutable, SLOTS_OFFSET + compiled.keys.len() * WORD, WORD);
         // SAFETY: the memory was just allocated, and any bits are a valid slot.
         let linkage = unsafe {
             (address as *mut Linkage).write(Linkage {

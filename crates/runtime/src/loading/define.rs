@@ -3,10 +3,11 @@
 use super::constraints;
 use super::module::Package;
 use crate::class::access::{Denial, check_class};
+use crate::class::memo::Memo;
 use crate::class::{self, Blueprint};
 use crate::execution::debugging::News;
 use crate::locks::{Mutex, Rank};
-use crate::metadata::Unit;
+use crate::metadata::{Area, Unit};
 use crate::objects::collection;
 use crate::{Class, Failure, Loader, Local, Method, OrThrow, Result, Thread, dotted, errors, globals, known, text, vm};
 use classfile::{ClassFile, ParseError, ParseOptions, access};
@@ -57,7 +58,12 @@ impl<'a> Request<'a> {
         bytes
     }
 
-    fn is_trusted(&self) -> bool {
+    /// Whether the JDK's internal annotations take effect.
+    pub fn is_privileged(&self) -> bool {
+        self.loader.is_privileged || self.hidden.is_some_and(|hidden| hidden.has_vm_annotations)
+    }
+
+    pub fn is_trusted(&self) -> bool {
         let is_from_jdk = self.loader.is_builtin && self.source.is_some_and(|source| source.starts_with(b"jrt:/"));
         match vm().options.verify {
             _ if self.loader.is_for_accessor => true,
@@ -77,8 +83,9 @@ pub fn derive(thread: &mut Thread, request: &Request) -> Result<&'static Class> 
     let (bytes, loader) = (request.bytes(), request.loader);
     check_name_length(request.name.unwrap_or_default()).or_throw(thread)?;
     let max_major = vm().jdk.feature + VERSION_OFFSET;
+    let memo = vm().services.recall(request);
     let options = ParseOptions {
-        trusted: request.is_trusted(),
+        trusted: request.is_trusted() || memo.as_ref().is_some_and(|memo| memo.earlier.is_some()),
         max_major,
         preview: vm().options.enable_preview,
         name: request.name,
@@ -98,7 +105,7 @@ pub fn derive(thread: &mut Thread, request: &Request) -> Result<&'static Class> 
     }
     let (parent, interfaces) = load_supertypes(thread, request, &parsed, name)?;
     collection::make_room_for_class(thread, loader, bytes.len())?;
-    let class = create(thread, request, &parsed, name, parent, &interfaces).or_throw(thread)?;
+    let class = create(thread, request, (&parsed, memo), name, parent, &interfaces).or_throw(thread)?;
     // Nothing else refers to a weak hidden class yet.
     if request.hidden.is_some() {
         thread.mirror(class);
@@ -147,7 +154,7 @@ fn load_supertypes(
 fn create(
     thread: &Thread,
     request: &Request,
-    parsed: &ClassFile,
+    (parsed, memo): (&ClassFile, Option<Memo>),
     name: &[u8],
     parent: Option<&'static Class>,
     interfaces: &[&'static Class],
@@ -183,7 +190,8 @@ fn create(
         package,
         is_hidden: request.hidden.is_some(),
         is_trusted: request.is_trusted(),
-        is_privileged: loader.is_privileged || request.hidden.is_some_and(|hidden| hidden.has_vm_annotations),
+        is_privileged: request.is_privileged(),
+        memo: memo.map(|memo| unit.store(Area::Mutable, memo)),
     });
     if globals().has_mirrors.load(Relaxed) {
         let mirror = class::create_mirror(class);

@@ -9,7 +9,7 @@ mod table;
 mod unit;
 
 pub use allocator::Metadata;
-pub use space::{AddressSpace, Area};
+pub use space::{AddressSpace, Area, RECOLLECTIONS_CAPACITY};
 pub use table::{Named, Table, hash};
 pub use unit::Unit;
 

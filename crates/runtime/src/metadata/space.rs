@@ -55,6 +55,9 @@ fn used_parts(size: usize) -> [Range<usize>; 5] {
     ]
 }
 
+/// Behind the code area lies room for the code that the cache finds by content.
+pub const RECOLLECTIONS_CAPACITY: usize = 256 << 20;
+
 pub struct AddressSpace {
     data: Mapping,
     /// Code lies at a random address, and is written through another.
@@ -79,7 +82,7 @@ impl AddressSpace {
             }
         }?;
         data.protect(data.start() + BELOW_HEAP, NULL_GUARD_SIZE, Access::None)?;
-        let (code, code_alias) = Mapping::executable_with_alias(Area::Code.capacity())?;
+        let (code, code_alias) = Mapping::executable_with_alias(Area::Code.capacity() + RECOLLECTIONS_CAPACITY)?;
         Ok(Self { data, code, code_alias, saved_code_size: 0, modules_size: OnceLock::new(), limits, fixed_size: 0 })
     }
 
@@ -133,6 +136,15 @@ impl AddressSpace {
         Ok(unsafe {
             std::slice::from_raw_parts(self.data.start() as _, self.modules_size.get().copied().unwrap_or_default())
         })
+    }
+
+    /// Maps the start of a file where its code can run. A process does this once.
+    pub fn map_recollections(&self, file: &File, size: usize) -> Result<&[u8]> {
+        let (offset, pages) = (Area::Code.capacity(), size.next_multiple_of(PAGE));
+        (1..=RECOLLECTIONS_CAPACITY).contains(&pages).then_some(()).ok_or(std::io::ErrorKind::InvalidData)?;
+        // SAFETY: the range is kept for this file.
+        unsafe { self.code.overlay(self.code.start() + offset, pages, Access::Execute, file, 0) }?;
+        Ok(&self.code.bytes()[offset..][..size])
     }
 
     /// Where an area starts, or the fixed space if `area` is `None`.
