@@ -130,7 +130,7 @@ pub fn recall(request: &Request, is_watched: bool) -> Option<Memo> {
     IS_ALLOWED.get()?;
     let loader = request.loader;
     let is_jdks = loader.is_boot() || request.source.is_some_and(|source| source.starts_with(b"jrt:/"));
-    let is_left_out = |start: &crate::Start| is_watched || start.own_image().is_some() || start.has_outdated_image;
+    let is_left_out = |start: &crate::Start| is_watched || start.own_image().is_some() || start.changes.is_some();
     if START.get().is_some_and(|start| loader.is_builtin && (is_jdks || !is_left_out(start))) {
         return None;
     }

@@ -22,6 +22,8 @@ pub struct Header {
     /// For `--cache=info`.
     pub main: Vec<u8>,
     pub guards: Vec<Guard>,
+    /// Of its classes from outside the JDK.
+    pub class_names: crate::jars::Names,
     /// The addresses of the native methods that have set up C code, in their order.
     pub replays: Vec<usize>,
     /// How many methods a run will have called if it needs nothing that the journals did not know.

@@ -51,8 +51,7 @@ pub struct Journal {
     pub started: Duration,
     /// Whether it replaces what has been learned, rather than adding to it.
     pub is_complete: bool,
-    /// Whether the class folders keep changing, so that their classes are better left out.
-    pub has_changed_folder: bool,
+    pub changes: crate::guards::Changes,
     /// Whether the program has set a property that decides how jars are read.
     pub changes_jars: bool,
     pub needs: Needs,

@@ -14,6 +14,7 @@ pub mod commands;
 mod folder;
 mod guards;
 mod image;
+mod jars;
 mod journal;
 mod key;
 mod profiles;
@@ -27,6 +28,7 @@ pub use recorder::{Moment, defined, describe_use, forget_boot, initializing, lea
 pub use restore::{prepare_native, resume};
 
 use folder::Folder;
+use guards::Changes;
 use image::Header;
 use key::{Configuration, Key, Program};
 use runtime::Settings;
@@ -39,10 +41,8 @@ struct Start {
     configuration: Configuration,
     program: Program,
     restored: Option<Header>,
-    /// Whether the program has an image that no longer fits its files.
-    has_outdated_image: bool,
-    /// Whether that is because a class folder has changed.
-    has_changed_folder: bool,
+    /// What has changed, if the program has an image that no longer fits its files.
+    changes: Option<Changes>,
 }
 
 impl Start {
@@ -72,15 +72,16 @@ pub fn reserve(settings: &Settings) -> std::io::Result<(AddressSpace, bool)> {
         return Ok((space, false));
     };
     let (program, general) = (Program::of(options), configuration.key());
-    let mut start =
-        Start { folder, configuration, program, restored: None, has_outdated_image: false, has_changed_folder: false };
+    let mut start = Start { folder, configuration, program, restored: None, changes: None };
     let keys: [Key; 3] = [start.program.key(general, true), start.program.key(general, false), general];
     for key in keys {
         let Some((file, header)) = image::open(&start.folder, key) else { continue };
-        if let Some(guard) = header.guards.iter().find(|guard| !guard.holds()) {
+        let broken: Vec<_> = header.guards.iter().filter(|guard| !guard.holds(&header.class_names)).collect();
+        if let Some(guard) = broken.first() {
             trace(options, format_args!("{key} is passed over: {} has changed", guard.path().display()));
-            start.has_outdated_image = true;
-            start.has_changed_folder |= guard.is_in_folder();
+            broken
+                .iter()
+                .for_each(|guard| guard.note_changes(&header.class_names, start.changes.get_or_insert_default()));
         } else if let Err(error) = image::map(&file, &header, &mut space, settings.jdk) {
             trace(options, format_args!("{key} cannot be mapped: {error}"));
             drop(space);

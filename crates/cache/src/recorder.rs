@@ -248,7 +248,7 @@ fn leave_journal<'a>(thread: &mut Thread, start: &'a Start, is_complete: bool) -
         program: start.program.clone(),
         started: vm().started_at,
         is_complete,
-        has_changed_folder: start.has_changed_folder,
+        changes: start.changes.clone().unwrap_or_default(),
         needs: Survey::of_run(),
         profiles: crate::profiles::of_run(thread),
         generation: 0,

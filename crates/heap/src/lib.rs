@@ -267,7 +267,7 @@ impl Heap {
         if kind == Collection::Young {
             young::collect(self, state, roots, fields);
             let survived = self.survivors[state.occupied].used();
-            state.sizing.after_young(started, self.old.used() + survived);
+            state.sizing.after_young(started, self.old.used() + survived, state.last_copied);
             state.totals[0].add(&mut started);
             if self.old.used() > state.sizing.old {
                 kind = Collection::Full;

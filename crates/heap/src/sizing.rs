@@ -12,6 +12,8 @@ const LARGEST_EDEN: usize = 512 * MEGABYTE;
 const FIRST_OLD: usize = 96 * MEGABYTE;
 /// Eden doubles when young collections take more than this share of the time.
 const TOLERATED_OVERHEAD: f64 = 0.03;
+/// While much survives, eden doubles only after so many collections, in case that lives just longer than eden lasts.
+const PATIENCE: u32 = 4;
 
 /// What is left of the span of a compressed reference.
 pub const LARGEST_HEAP: usize = 28 << 30;
@@ -89,12 +91,23 @@ pub struct Sizing {
     pub eden: usize,
     pub old: usize,
     last_collection: Instant,
+    /// What was in use after it, and how many in a row have added much to that.
+    last_used: usize,
+    growing_streak: u32,
 }
 
 impl Sizing {
     pub fn new(limits: Limits) -> Self {
         let wanted_eden = limits.young.unwrap_or(FIRST_EDEN).min(limits.largest_eden());
-        let mut sizing = Self { limits, wanted_eden, eden: 0, old: 0, last_collection: Instant::now() };
+        let mut sizing = Self {
+            limits,
+            wanted_eden,
+            eden: 0,
+            old: 0,
+            last_collection: Instant::now(),
+            last_used: 0,
+            growing_streak: 0,
+        };
         sizing.after_full(0);
         sizing
     }
@@ -104,9 +117,18 @@ impl Sizing {
         self.wanted_eden = Self::new(self.limits).wanted_eden;
     }
 
-    pub fn after_young(&mut self, started: Instant, used: usize) {
+    /// How much the next young collection may keep young.
+    pub fn survivor_room(&self) -> usize {
+        if self.growing_streak > 0 { self.eden / 16 } else { self.eden / 4 }
+    }
+
+    pub fn after_young(&mut self, started: Instant, used: usize, copied: usize) {
         let period = std::mem::replace(&mut self.last_collection, Instant::now()).elapsed();
-        if started.elapsed().as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD {
+        // A program that is building up its data gains nothing from a larger eden, or from copying that twice.
+        let is_growing = used.saturating_sub(std::mem::replace(&mut self.last_used, used)).min(copied) > self.eden / 4;
+        self.growing_streak = if is_growing { self.growing_streak + 1 } else { 0 };
+        let may_help = self.growing_streak.is_multiple_of(PATIENCE);
+        if may_help && started.elapsed().as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD {
             self.wanted_eden = (2 * self.wanted_eden).min(self.limits.largest_eden());
         }
         self.fit_eden(used);
@@ -114,6 +136,7 @@ impl Sizing {
 
     pub fn after_full(&mut self, live: usize) {
         let Limits { max, initial, .. } = self.limits;
+        self.last_used = live;
         let wanted = (2 * live + self.wanted_eden).max(FIRST_OLD).max(initial);
         // Part of the free room stays with eden, which would otherwise shrink to nothing before each full collection.
         self.old = wanted.min(max - max.saturating_sub(live) / 4);

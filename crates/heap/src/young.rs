@@ -55,7 +55,7 @@ pub(crate) fn collect(heap: &Heap, state: &mut State, roots: &mut dyn Roots, fie
     state.fixed_indexed = heap.starts().record_all(state.fixed_indexed..cards.last().map_or(0, |card| card.start + 1));
     cards.extend(cards::take_dirty(heap.old.occupied()));
     let (helpers, promoted_before) = (heap.limits.helpers(state.last_copied), heap.old.used());
-    target.set_budget(state.sizing.eden / 4);
+    target.set_budget(state.sizing.survivor_room());
     heap.old.set_budget(heap.old.end - heap.old.start);
     let job = Job {
         first_young: (heap.eden.start >> REFERENCE_SHIFT) as u32,

@@ -108,6 +108,65 @@ fn the_content_of_the_class_path_decides() {
 }
 
 #[test]
+fn an_edit_in_a_jar_loses_only_its_package() {
+    let site = Site::new();
+    let build = |edited: u32, unused: u32| {
+        site.shell(&format!(
+            "echo 'package p; public class Edited {{ public static int value() {{ return {edited}; }} }}' > Edited.java
+             echo 'class Unused {{ int value = {unused}; }}' > Unused.java
+             echo 'class Main {{ public static void main(String[] a) {{ System.out.println(p.Edited.value()); }} }}' > Main.java
+             \"${{JAR%jar}}javac\" -d app Edited.java Unused.java Main.java; \"$JAR\" -c -f app.jar -e Main -C app ."
+        ))
+    };
+    build(1, 1);
+    site.fill("-jar app.jar");
+    build(1, 2);
+    assert_eq!(site.run("-jar app.jar"), ("1".into(), true));
+    build(2, 2);
+    assert_eq!(site.fill("-jar app.jar"), "2");
+    build(3, 2);
+    assert_eq!(site.run("-jar app.jar"), ("3".into(), true));
+}
+
+#[test]
+fn classes_of_other_loaders_are_found_by_content_and_checked_against_their_new_surroundings() {
+    let site = Site::new();
+    // Enough code to be worth a store. Its fields lie behind those of Base, and it passes a Leaf as a Base.
+    let steps: String =
+        (0..3000).map(|step| format!("static int m{step}(int n) {{ return n * {step} + 1; }}")).collect();
+    let calls: String = (0..3000).map(|step| format!("own = m{step}(own);")).collect();
+    let guest = format!(
+        "public class Guest extends Base implements Runnable {{ int own; {steps} static void show(Base base) {{}}
+         public void run() {{ {calls} show(new Leaf()); System.out.println(own + \" secret \" + this); }} }}"
+    );
+    let base = |fields: &str| format!("class Base {{ {fields} public String toString() {{ return \"\" + last; }} }}");
+    let write = |sources: &[(&str, &str)]| {
+        sources.iter().for_each(|(name, text)| fs::write(site.path(name), text).unwrap());
+        let paths: Vec<_> = sources.iter().map(|(name, _)| site.path(name)).collect();
+        compile(&paths, &["-cp", site.path("guest").to_str().unwrap()], &site.path("guest"));
+    };
+    let agrees = || {
+        let script = "PRONTO_CACHE_FILL=1 \"$JAVA\" $TRACE -cp probe.jar Probe guest";
+        let (printed, trace) = outcome(site.command(script).env("TRACE", "-XX:+ProntoTraceCache"));
+        assert_eq!(printed, outcome(site.command(script).env("JAVA", stock_tool("java"))).0);
+        assert!(trace.contains("classes in"), "{trace}");
+        (printed, trace)
+    };
+    write(&[
+        ("Guest.java", &guest),
+        ("Base.java", &base("int last = 1;")),
+        ("Leaf.java", "class Leaf extends Base {}"),
+    ]);
+    site.fill("-cp probe.jar Probe guest");
+    assert!(!agrees().1.contains("classes for"));
+    assert_eq!(site.shell("grep -l secret cache/* || true"), "");
+    write(&[("Base.java", &base("long first = 2, second = 3; int last = 4;"))]);
+    assert!(agrees().0.contains("secret 4"));
+    write(&[("Leaf.java", "class Leaf {}")]);
+    assert!(agrees().0.contains("VerifyError"));
+}
+
+#[test]
 fn a_class_that_the_program_writes_is_not_loaded_ahead() {
     let site = Site::new();
     assert_eq!(site.fill("-cp classes Probe rewrite 1/Part.class"), "1");

@@ -69,7 +69,7 @@ fn learn(folder: &Folder, services: &'static dyn Services, mut journal: Journal)
     let general_key = journal.configuration.key();
     let key = journal.program.key(general_key, journal.uses_class_path());
     if let Some(mut earlier) = Journal::read(&folder.path(key, Sort::Learned)) {
-        journal.has_changed_folder |= earlier.has_changed_folder;
+        journal.changes.absorb(&earlier.changes);
         journal.changes_jars |= earlier.changes_jars;
         if !journal.is_complete {
             earlier.needs.absorb(&journal.needs, |_| true);
@@ -139,7 +139,7 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
     let missed = unsafe {
         doorway::enter_unscoped(record, |thread| thread.scope(|thread| prepare(thread, journal, is_general)))
     };
-    let (guards, replays) = watch::finish().map_err(Error::other)?;
+    let (guards, class_names, replays) = watch::finish().map_err(Error::other)?;
     let (main, known_methods) = (journal.program.main.clone(), called_methods().count() + missed);
     image::write(
         folder,
@@ -148,6 +148,7 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
             is_general,
             main,
             guards,
+            class_names,
             replays,
             known_methods,
             generation: journal.generation,

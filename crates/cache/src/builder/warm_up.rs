@@ -89,9 +89,8 @@ pub fn run(thread: &mut Thread, journal: &Journal, is_general: bool) -> Result<u
     initialize(thread, true)?;
 
     watch::enter(Phase::Loading);
-    let is_wanted = |entry: &&ClassEntry| match entry.origin {
-        Origin::Folder => !journal.has_changed_folder,
-        origin => matches!(origin, Origin::Module | Origin::Appended | Origin::Jar),
+    let is_wanted = |entry: &&ClassEntry| {
+        !matches!(entry.origin, Origin::Boot | Origin::Program) && !journal.changes.cover(&entry.name, entry.origin)
     };
     let mut wanted: Vec<_> = needs.classes.iter().filter(is_wanted).collect();
     let has_path = std::cell::Cell::new(false);

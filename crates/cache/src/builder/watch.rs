@@ -1,7 +1,8 @@
 //! Holds the VM of a builder to the rules. Breaking one ends the process, so nothing unforeseen is ever saved.
 
 use super::rules::{self, Rule};
-use crate::guards::{Guard, Identity};
+use crate::guards::{Changes, Guard, Identity};
+use crate::jars::Names;
 use crate::journal::{Journal, Origin};
 use crate::restore::Place;
 use crate::switches::{self, Window};
@@ -33,10 +34,12 @@ pub enum Phase {
 struct State {
     phase: Phase,
     run_started: Duration,
-    leaves_out_folders: bool,
+    changes: Changes,
     changes_jars: bool,
     /// The classes that the program defines itself.
     reserved: HashSet<Vec<u8>>,
+    /// The classes from outside the JDK.
+    loaded: Vec<&'static [u8]>,
     /// Each file as it was before it was first read.
     files: BTreeMap<PathBuf, Option<Identity>>,
     replays: Vec<usize>,
@@ -54,7 +57,7 @@ pub fn begin(journal: &Journal) {
         journal.needs.classes.iter().filter(|class| class.origin == Origin::Program).map(|class| class.name.clone());
     STATE.set(State {
         run_started: journal.started,
-        leaves_out_folders: journal.has_changed_folder,
+        changes: journal.changes.clone(),
         changes_jars: journal.changes_jars,
         reserved: reserved.collect(),
         ..State::default()
@@ -65,9 +68,10 @@ pub fn enter(phase: Phase) {
     STATE.with_borrow_mut(|state| state.phase = phase);
 }
 
-/// The image's guards and replays.
-pub fn finish() -> Result<(Vec<Guard>, Vec<usize>), String> {
-    let State { files, replays, resources, .. } = STATE.take();
+/// The image's guards, the names that those need, and its replays.
+pub fn finish() -> Result<(Vec<Guard>, Names, Vec<usize>), String> {
+    let State { files, loaded, replays, resources, .. } = STATE.take();
+    let classes = Names::of(loaded);
     let is_open =
         |entry: &std::fs::DirEntry| std::fs::read_link(entry.path()).is_ok_and(|target| files.contains_key(&target));
     if resources != 0
@@ -76,16 +80,17 @@ pub fn finish() -> Result<(Vec<Guard>, Vec<usize>), String> {
         return Err(format!("files or {resources} blocks of native memory are still in use"));
     }
     let guard = |(path, identity): (&PathBuf, &Option<Identity>)| {
-        Guard::new(path, *identity).ok_or_else(|| format!("{} is changing", path.display()))
+        Guard::new(path, *identity, &classes).ok_or_else(|| format!("{} is changing", path.display()))
     };
-    Ok((files.iter().map(guard).collect::<Result<_, _>>()?, replays))
+    Ok((files.iter().map(guard).collect::<Result<_, _>>()?, classes, replays))
 }
 
 /// Sees each class that a built-in loader defines.
 pub fn loaded(class: &Class, origin: Origin) {
     if vm().observer.is_some() {
-        STATE.with_borrow(|state| {
-            if state.reserved.contains(class.name) || origin == Origin::Folder && state.leaves_out_folders {
+        STATE.with_borrow_mut(|state| {
+            state.loaded.extend((origin != Origin::Boot).then_some(class.name));
+            if state.reserved.contains(class.name) || state.changes.cover(class.name, origin) {
                 state.refuse(format_args!("{class} is not to be loaded in advance"));
             }
         });

@@ -33,6 +33,14 @@ public class Probe {
                 for (int round = 0; round < 3_000_000; round++) sum += measure(shape == null || round < 9 ? new Shape() : shape);
                 System.out.println(sum);
             }
+            case "guest" -> {
+                var loader = new java.net.URLClassLoader(new java.net.URL[] {Path.of("guest").toUri().toURL()});
+                try {
+                    ((Runnable) loader.loadClass("Guest").getConstructor().newInstance()).run();
+                } catch (LinkageError error) {
+                    System.out.println(error.getClass());
+                }
+            }
             default -> System.out.println(Part.value());
         }
     }

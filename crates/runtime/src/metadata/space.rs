@@ -82,7 +82,8 @@ impl AddressSpace {
             }
         }?;
         data.protect(data.start() + BELOW_HEAP, NULL_GUARD_SIZE, Access::None)?;
-        let (code, code_alias) = Mapping::executable_with_alias(Area::Code.capacity() + RECOLLECTIONS_CAPACITY)?;
+        let (code, code_alias) =
+            Mapping::executable_with_alias(Area::Code.capacity() + sys::limits::share_of(RECOLLECTIONS_CAPACITY))?;
         Ok(Self { data, code, code_alias, saved_code_size: 0, modules_size: OnceLock::new(), limits, fixed_size: 0 })
     }
 
@@ -141,7 +142,10 @@ impl AddressSpace {
     /// Maps the start of a file where its code can run. A process does this once.
     pub fn map_recollections(&self, file: &File, size: usize) -> Result<&[u8]> {
         let (offset, pages) = (Area::Code.capacity(), size.next_multiple_of(PAGE));
-        (1..=RECOLLECTIONS_CAPACITY).contains(&pages).then_some(()).ok_or(std::io::ErrorKind::InvalidData)?;
+        (1..=sys::limits::share_of(RECOLLECTIONS_CAPACITY))
+            .contains(&pages)
+            .then_some(())
+            .ok_or(std::io::ErrorKind::InvalidData)?;
         // SAFETY: the range is kept for this file.
         unsafe { self.code.overlay(self.code.start() + offset, pages, Access::Execute, file, 0) }?;
         Ok(&self.code.bytes()[offset..][..size])
