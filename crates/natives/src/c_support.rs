@@ -75,6 +75,9 @@ pub fn print(text: &str) {
             >(jio_fprintf);
             print(stdout, c"%s".as_ptr(), text.as_ptr());
         },
+        None if runtime::Vm::exists() && runtime::vm().options.prints_to_stderr => {
+            _ = std::io::stderr().write_all(text.as_bytes())
+        }
         None => _ = std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()),
     }
 }

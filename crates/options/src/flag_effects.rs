@@ -55,6 +55,7 @@ impl Parser {
             ("OnOutOfMemoryError", Text([])) => options.on_out_of_memory.clear(),
             ("OnOutOfMemoryError", Text(command)) => options.on_out_of_memory.push(command.to_vec()),
             ("ShowCodeDetailsInExceptionMessages", Switch(on)) => options.helpful_null_messages = on,
+            ("DisplayVMOutputToStderr", Switch(on)) => options.prints_to_stderr = on,
             ("PrintWarnings", Switch(on)) => self.hides_warnings = !on,
             ("ShowHiddenFrames", Switch(on)) => options.show_hidden_frames = on,
             ("MaxJavaStackTraceDepth", Integer(depth)) => {

@@ -72,6 +72,8 @@ pub(crate) fn parse<'a>(setting: &'a [u8], unlocked: &Unlocked) -> Result<(&'sta
         (_, Some(_)) => return Err(malformed(format!("Unexpected +/- setting in VM option '{shown}'"))),
         (_, None) => {
             let text = assignment.strip_prefix(b"=").or_else(|| assignment.strip_prefix(b":="));
+            // Flight Recorder's settings may also follow a colon.
+            let text = text.or_else(|| assignment.strip_prefix(b":").filter(|_| name.contains("FlightRecord")));
             text.and_then(|text| flag.value_of(text)).ok_or_else(|| improper(""))?
         }
     };

@@ -88,6 +88,8 @@ pub struct VmOptions {
     pub dynamic_agents: Option<bool>,
     /// Shell commands to run at the first `OutOfMemoryError`.
     pub on_out_of_memory: Vec<Vec<u8>>,
+    /// Whether the VM's own messages go to standard error.
+    pub prints_to_stderr: bool,
     pub helpful_null_messages: bool,
     pub show_hidden_frames: bool,
     /// The most frames that a stack trace keeps; `usize::MAX` for no limit.
@@ -142,6 +144,7 @@ impl Default for VmOptions {
             is_listed: true,
             dynamic_agents: None,
             on_out_of_memory: Vec::new(),
+            prints_to_stderr: false,
             helpful_null_messages: true,
             show_hidden_frames: false,
             max_stack_trace_depth: 1024,

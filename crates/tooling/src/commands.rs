@@ -12,12 +12,16 @@ use std::path::PathBuf;
 pub(crate) type Outcome = Result<String, String>;
 type Command = fn(&mut Thread, &[&str]) -> Outcome;
 
-const COMMANDS: [(&str, Command); 14] = [
+const COMMANDS: [(&str, Command); 15] = [
     ("GC.class_histogram", histogram),
     ("GC.heap_dump", dump_heap),
     ("GC.heap_info", |_, _| Ok(heap_info())),
     ("GC.run", |thread, _| {
         collection::collect(thread, Collection::Full);
+        Ok(String::new())
+    }),
+    ("JVMTI.data_dump", |thread, _| {
+        crate::jvmti::events::request_dumps(thread);
         Ok(String::new())
     }),
     ("ManagementAgent.start", |thread, settings| {

@@ -23,6 +23,15 @@ public class Debugged {
         return "first";
     }
 
+    static Thread startLightest(Runnable task) throws Exception {
+        if (Runtime.version().feature() >= 21) {
+            return (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task);
+        }
+        Thread thread = new Thread(task);
+        thread.start();
+        return thread;
+    }
+
     public static void main(String[] arguments) throws Exception {
         int count = 3; // start
         String text = "plain";
@@ -35,7 +44,7 @@ public class Debugged {
         } catch (IllegalStateException caught) {
             System.out.println(caught.getMessage());
         }
-        Thread virtual = Thread.ofVirtual().name("light").start(() -> {
+        Thread virtual = startLightest(() -> {
             String kept = "kept";
             LockSupport.parkNanos(1_000_000);
             System.out.println(kept); // virtual

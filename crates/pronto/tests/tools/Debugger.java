@@ -116,7 +116,7 @@ public class Debugger {
         thrown.exception().disableCollection();
         step(StepRequest.STEP_OVER);
         runTo("virtual");
-        show("virtual", thread.isVirtual());
+        show(thread.type().name());
         showLocals(0);
         swapCode();
         runTo("spin");

@@ -240,27 +240,27 @@ pub(crate) fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
 fn report_shortage(thread: &mut Thread, message: &str) {
     use std::os::unix::ffi::OsStrExt;
     static REPORTED: AtomicBool = AtomicBool::new(false);
-    let options = &vm().options;
+    let (options, say) = (&vm().options, |line: String| vm().services.print(&(line + "\n")));
     if REPORTED.swap(true, Relaxed) {
         return;
     }
     if options.heap_dump_on_out_of_memory && globals().has_booted.load(Relaxed) {
-        println!("java.lang.OutOfMemoryError: {message}");
+        say(format!("java.lang.OutOfMemoryError: {message}"));
         vm().services.dump_heap_for_shortage(thread);
     }
     for command in &options.on_out_of_memory {
         let command =
             std::ffi::OsStr::from_bytes(command).to_string_lossy().replace("%p", &std::process::id().to_string());
-        println!("#\n# java.lang.OutOfMemoryError: {message}\n#   Executing /bin/sh -c \"{command}\"...");
+        say(format!("#\n# java.lang.OutOfMemoryError: {message}\n#   Executing /bin/sh -c \"{command}\"..."));
         if let Err(error) = std::process::Command::new("/bin/sh").args(["-c", &command]).status() {
-            println!("# The command failed: {error}");
+            say(format!("# The command failed: {error}"));
         }
     }
     if options.crash_on_out_of_memory {
-        println!("Aborting due to java.lang.OutOfMemoryError: {message}");
+        say(format!("Aborting due to java.lang.OutOfMemoryError: {message}"));
         super::fault::crash(format_args!("OutOfMemory encountered: {message}"));
     } else if options.exit_on_out_of_memory {
-        println!("Terminating due to java.lang.OutOfMemoryError: {message}");
+        say(format!("Terminating due to java.lang.OutOfMemoryError: {message}"));
         vm().services.halt(3);
     }
 }

@@ -52,7 +52,7 @@ fn bind(record: &ThreadRecord, object: Raw) {
 }
 
 /// Where `Thread` has no holder class, the VM's field leads back to the thread, so that all code can go through it.
-fn complete_holder(object: Raw) {
+pub fn complete_holder(object: Raw) {
     if dialect().is_thread_its_holder {
         object.set_reference(known::thread::HOLDER, Some(object));
     }

@@ -2,6 +2,7 @@
 
 use super::calls::{Agent, Argument, Call, List};
 use super::capabilities::RETRANSFORM;
+use super::control::Who;
 use super::errors::*;
 use super::events::{self, Event};
 use super::{LIVE, environments, phase};
@@ -35,7 +36,7 @@ struct Subject<'a> {
 
 /// Passes bytes through the agents that can retransform, or through the others.
 fn transform<'b>(thread: &mut Thread, subject: &Subject, mut bytes: Cow<'b, [u8]>, repeatable: bool) -> Cow<'b, [u8]> {
-    let listeners = events::listeners(Event::ClassBytes, thread.lock_id.get(), |_| true);
+    let listeners = events::listeners(Event::ClassBytes, Who::current(thread).id, |_| true);
     for listener in listeners.into_iter().filter(|it| it.environment.can(RETRANSFORM) == repeatable) {
         let (mut length, mut changed) = (0i32, std::ptr::null_mut::<u8>());
         let name = subject.name.and_then(|name| CString::new(name).ok());

@@ -52,7 +52,8 @@ static EDITION: AtomicU64 = AtomicU64::new(1);
 thread_local! {
     /// The edition that this thread's flags are for, or 0.
     static FLAGGED_EDITION: Cell<u64> = const { Cell::new(0) };
-    static RUNS_VIRTUAL: Cell<bool> = const { Cell::new(false) };
+    /// The virtual thread that this one carries.
+    static MOUNTED: Cell<Option<Who>> = const { Cell::new(None) };
 }
 
 impl Who {
@@ -60,8 +61,9 @@ impl Who {
         Self { id: thread.get(known::thread::ID), is_virtual: known::virtual_thread::CLASS.is(thread.class()) }
     }
 
+    /// The record is the calling thread's, which may be parked.
     pub fn current(record: &ThreadRecord) -> Self {
-        Self { id: record.lock_id.get(), is_virtual: RUNS_VIRTUAL.get() }
+        MOUNTED.get().unwrap_or(Self { id: record.lock_id.get(), is_virtual: false })
     }
 }
 
@@ -116,7 +118,7 @@ pub fn call_attention(thread: &mut Thread) {
 
 /// The calling thread has started, or now stands for another Java thread.
 pub fn note_identity(thread: &Thread) {
-    RUNS_VIRTUAL.set(thread.object() != thread.carrier());
+    MOUNTED.set(thread.object().map(Who::of).filter(|who| who.is_virtual));
     FLAGGED_EDITION.set(0);
     set_all_flags(thread);
 }
@@ -170,7 +172,7 @@ pub fn give_order(call: &mut Call, who: Who, order: Order) {
 /// Waits while the thread is suspended, and then follows its order. `height` counts its frames.
 pub fn pause<'s>(thread: &mut Thread<'s>, height: impl Fn(&Thread) -> usize) -> Result<(), Diversion<'s>> {
     await_resumption(thread);
-    let (id, orders) = (thread.lock_id.get(), &mut CONTROL.lock().orders);
+    let (id, orders) = (Who::current(thread).id, &mut CONTROL.lock().orders);
     let lead = match orders.get(&id) {
         None => return Ok(()),
         Some(Order::Throw(_)) => std::cmp::Ordering::Equal,

@@ -98,7 +98,7 @@ impl Debugger for Agents {
     }
 
     fn linking(&self, body: &mut dyn FnMut()) {
-        let id = runtime::thread::current().map_or(0, |record| record.lock_id.get());
+        let id = runtime::thread::current().map_or(0, |record| Who::current(record).id);
         let hid = HIDES_STEPS.replace(!listeners(Event::Step, id, |_| true).is_empty());
         body();
         HIDES_STEPS.set(hid);
@@ -115,7 +115,7 @@ type Course<'s> = Result<(), Diversion<'s>>;
 
 impl<'s> Stopped<'_, 's> {
     fn listeners(&self, event: Event, passes: impl Fn(&Requests) -> bool) -> Vec<Listener> {
-        listeners(event, self.thread.lock_id.get(), passes)
+        listeners(event, Who::current(self.thread).id, passes)
     }
 
     /// Tells of an event whose arguments start with the thread and the method.
@@ -223,7 +223,7 @@ impl<'s> Stopped<'_, 's> {
 
     /// Those that want to hear of this frame's end, which is only told once.
     fn take_frame_pops(&self) -> Vec<Listener> {
-        let (id, height) = (self.thread.lock_id.get(), std::cell::LazyCell::new(|| height(self.thread)));
+        let (id, height) = (Who::current(self.thread).id, std::cell::LazyCell::new(|| height(self.thread)));
         let has_asked = |requests: &Requests| {
             requests.threads.get(&id).is_some_and(|it| it.frame_pops.iter().any(|pop| pop.height == *height))
         };

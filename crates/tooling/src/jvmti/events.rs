@@ -2,6 +2,7 @@
 
 use super::calls::{Agent, Argument, Call, Caller, List};
 use super::capabilities::*;
+use super::control::Who;
 use super::errors::*;
 use super::threads::Target;
 use super::{
@@ -42,6 +43,7 @@ events! {
     FieldWrite = 64 needs FIELD_WRITES,
     MethodEntry = 65 needs METHOD_ENTRIES,
     MethodExit = 66 needs METHOD_EXITS,
+    DataDump = 71 needs 0,
     MonitorWait = 73 needs MONITOR_EVENTS,
     MonitorWaited = 74 needs MONITOR_EVENTS,
     MonitorContend = 75 needs MONITOR_EVENTS,
@@ -81,7 +83,7 @@ pub(super) fn set_mode(agent: &mut Agent, is_on: i32, number: i32, thread: Handl
         require(agent.can(needs), MUST_POSSESS_CAPABILITY)?;
         EVER_ENABLED.fetch_or(event.bit(), SeqCst);
         match event {
-            Event::VmInit | Event::VmDeath | Event::VmStart => {}
+            Event::VmInit | Event::VmDeath | Event::VmStart | Event::DataDump => {}
             Event::ClassBytes => class_bytes::note_watching(),
             _ => debugger::install(),
         }
@@ -165,13 +167,17 @@ pub(super) fn tell(thread: &mut Thread, listeners: Vec<Listener>, arguments: &[V
 }
 
 pub(super) fn post(thread: &mut Thread, event: Event, arguments: &[Value]) {
-    tell(thread, listeners(event, thread.lock_id.get(), |_| true), arguments);
+    tell(thread, listeners(event, Who::current(thread).id, |_| true), arguments);
 }
 
 pub fn announce_start(thread: &mut Thread) {
     PHASE.store(LIVE, SeqCst);
     control::call_attention(thread);
     [Event::VmStart, Event::VmInit, Event::ThreadStart].into_iter().for_each(|event| post(thread, event, &[]));
+}
+
+pub fn request_dumps(thread: &mut Thread) {
+    thread.blocking(|| listeners(Event::DataDump, 0, |_| true).iter().for_each(|listener| listener.call_plainly(&[])));
 }
 
 pub fn announce_death(thread: &mut Thread) {

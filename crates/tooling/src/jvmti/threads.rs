@@ -31,13 +31,14 @@ impl Argument<Call> for Target {
         // SAFETY: as the caller promises.
         let object = if word == 0 { call.keep(call.object()) } else { unsafe { call.import(word) } };
         let object = object.filter(|object| known::thread::CLASS.includes(object.class(call))).ok_or(INVALID_THREAD)?;
+        lifecycle::complete_holder(object.raw(call));
         Ok(Self { object, who: Who::of(object.raw(call)) })
     }
 }
 
 impl Target {
     pub fn is_current(self, thread: &Thread) -> bool {
-        self.who.id == thread.lock_id.get()
+        thread.object() == Some(self.object.raw(thread))
     }
 
     pub fn alive(self, thread: &Thread) -> Outcome<Self> {
@@ -57,8 +58,10 @@ impl Target {
     /// The class library numbers a status as JVMTI does.
     fn status(self, thread: &Thread) -> i32 {
         let object = self.object.raw(thread);
-        let is_carrying =
-            || !self.who.is_virtual && self.record(thread).is_some_and(|it| it.lock_id.get() != self.who.id);
+        let is_carrying = || {
+            !self.who.is_virtual
+                && self.record(thread).is_some_and(|it| thread.read_root(&it.head.current_thread) != Some(object))
+        };
         match self.runner(thread).and_then(|runner| runner.reference(known::thread::HOLDER)) {
             Some(_) if is_carrying() => Status::Waiting as i32,
             Some(holder) => holder.get(thread_holder::STATUS),
@@ -172,7 +175,7 @@ pub fn run_agent(call: &mut Call, target: Target, function: usize, argument: usi
 
 /// The current thread's storage can be reached in any phase.
 fn storage_owner(agent: &Agent, thread: Handle) -> Outcome<u64> {
-    let mut id = runtime::thread::current().ok_or(UNATTACHED_THREAD)?.lock_id.get();
+    let mut id = Who::current(runtime::thread::current().ok_or(UNATTACHED_THREAD)?).id;
     if thread != 0 {
         // SAFETY: the agent has passed a handle.
         Call::enter(agent.0, |call| unsafe { Target::read(call, thread, 0) }?.alive(call).map(|it| id = it.who.id))?;
@@ -227,7 +230,10 @@ pub fn group_children(
     let group = group.raw(call);
     members.retain(|member| group_of(member.raw(call)) == Some(group));
     // The group's own method would wait for its lock, which a suspended thread may hold.
-    let listed = |name| group.object_in(name).into_iter().flat_map(Raw::references).flatten();
+    let lists = |name: &str| {
+        known::thread_group::CLASS.loaded().field_named(name.as_bytes()).and_then(|_| group.object_in(name))
+    };
+    let listed = |name| lists(name).into_iter().flat_map(Raw::references).flatten();
     let children =
         listed("groups").chain(listed("weaks").filter_map(|weak| weak.reference(known::reference::REFERENT)));
     let children: Vec<_> = children.map(|child| call.local(child)).collect();
