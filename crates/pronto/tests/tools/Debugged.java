@@ -5,7 +5,8 @@ public class Debugged {
     static volatile boolean spins = true;
     long total;
 
-    static double scale(int number, double factor) {
+    static synchronized double scale(int number, double factor) {
+        Debugged.class.notify();
         double product = number * factor;
         return product;
     }
@@ -23,6 +24,15 @@ public class Debugged {
         return "first";
     }
 
+    /** While it is suspended, a notification must not give it the lock that `scale` needs. */
+    static synchronized void linger() {
+        try {
+            Debugged.class.wait();
+        } catch (InterruptedException unexpected) {
+            throw new AssertionError(unexpected);
+        }
+    }
+
     static Thread startLightest(Runnable task) throws Exception {
         if (Runtime.version().feature() >= 21) {
             return (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task);
@@ -33,6 +43,9 @@ public class Debugged {
     }
 
     public static void main(String[] arguments) throws Exception {
+        Thread lingering = new Thread(Debugged::linger);
+        lingering.start();
+        while (lingering.getState() != Thread.State.WAITING) Thread.yield();
         int count = 3; // start
         String text = "plain";
         double scaled = scale(count, 1.5); // call

@@ -57,6 +57,11 @@ public class Debugger {
         runTo("start");
         step(StepRequest.STEP_OVER);
         step(StepRequest.STEP_OVER);
+        Method scale = program.methodsByName("scale").get(0);
+        for (int number = 1; number < 4; number++) {
+            List<Value> values = List.of(vm.mirrorOf(number), vm.mirrorOf(0.25));
+            show("evaluated", program.invokeMethod(thread, scale, values, ClassType.INVOKE_SINGLE_THREADED));
+        }
         set("count", vm.mirrorOf(4));
         set("text", vm.mirrorOf("changed"));
         step(StepRequest.STEP_INTO);
@@ -67,8 +72,6 @@ public class Debugger {
         show("popped to", thread.frame(0).location());
         step(StepRequest.STEP_INTO);
         showLocals(0);
-        List<Value> values = List.of(vm.mirrorOf(2), vm.mirrorOf(0.25));
-        show("evaluated", program.invokeMethod(thread, program.methodsByName("scale").get(0), values, 0));
         step(StepRequest.STEP_OUT);
     }
 

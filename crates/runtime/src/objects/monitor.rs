@@ -5,7 +5,7 @@
 //! monitors that have become idle.
 
 use super::waiters::{Queue, Waiter};
-use crate::execution::debugging::News;
+use crate::execution::debugging::{self, News};
 use crate::locks::{Mutex, Rank};
 use crate::metadata::record_identity;
 use crate::thread::safepoint::World;
@@ -252,7 +252,7 @@ impl Monitor {
 
     /// Blocks the carrier until it has the monitor, which has been retained.
     pub(crate) fn enter_blocking(&'static self, thread: &mut Thread, recursions: u32) {
-        if self.try_acquire(thread.lock_id.get()) {
+        if debugging::holding(thread).is_none() && self.try_acquire(thread.lock_id.get()) {
             self.finish_entry(thread.lock_id.get(), recursions);
         } else {
             self.contend(thread, recursions);
@@ -263,8 +263,16 @@ impl Monitor {
         let record = thread.record();
         record.blocked_on.set(Some(self));
         thread.with_status(Status::Blocked, |thread| {
-            while !self.enter_or_queue(record.lock_id.get(), &Waiter::Platform(record), recursions) {
-                thread.blocking(|| record.wakeup.wait(None));
+            loop {
+                while !self.enter_or_queue(record.lock_id.get(), &Waiter::Platform(record), recursions) {
+                    thread.blocking(|| record.wakeup.wait(None));
+                }
+                // The threads that a debugger lets run may need the monitor again.
+                let Some(debugger) = debugging::holding(thread) else { break };
+                self.retain();
+                self.recursions.store(0, Relaxed);
+                self.release();
+                debugger.await_resumption(thread);
             }
         });
         record.blocked_on.set(None);

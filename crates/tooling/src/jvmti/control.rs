@@ -1,7 +1,7 @@
 //! Suspends threads, diverts them, and keeps the flags of their stops in step with what agents want.
 //!
 //! Whoever changes a request sets every flag of every thread. At its next stop each thread works out its own again.
-//! A suspended thread stands still at a stop, after a callback or before a raw monitor. One that is blocked or in
+//! A suspended thread stands still at a stop, after a callback or before a monitor. One that is blocked or in
 //! native code counts as suspended at once, and gets no further than that.
 
 use super::calls::{Call, List, Object, Out};

@@ -87,6 +87,14 @@ impl Debugger for Agents {
         diversion.map_or(Ok(()), Err)
     }
 
+    fn has_suspended(&self, thread: &Thread) -> bool {
+        control::is_suspended(Who::current(thread)) && !is_changing_over(thread)
+    }
+
+    fn await_resumption(&self, thread: &mut Thread) {
+        control::await_resumption(thread);
+    }
+
     fn switched(&self, thread: &Thread) {
         control::note_identity(thread);
     }

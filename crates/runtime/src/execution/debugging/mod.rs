@@ -57,6 +57,8 @@ pub enum Diversion<'s> {
 pub trait Debugger: Sync {
     fn hear(&self, thread: &mut Thread, news: News);
     fn stopped<'s>(&self, thread: &mut Thread<'s>, stop: Stop<'s>) -> Result<(), Diversion<'s>>;
+    fn has_suspended(&self, thread: &Thread) -> bool;
+    fn await_resumption(&self, thread: &mut Thread);
     /// A virtual thread has been mounted or unmounted.
     fn switched(&self, thread: &Thread);
     /// Called at both ends of a collection, while the world is stopped.
@@ -75,6 +77,12 @@ pub fn install(debugger: &'static dyn Debugger) {
 #[inline]
 pub fn debugger() -> Option<&'static dyn Debugger> {
     DEBUGGER.get().copied()
+}
+
+/// The debugger, if it has suspended the calling thread.
+#[inline]
+pub(crate) fn holding(thread: &Thread) -> Option<&'static dyn Debugger> {
+    debugger().filter(|debugger| debugger.has_suspended(thread))
 }
 
 /// No method has been compiled yet.
