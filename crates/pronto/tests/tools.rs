@@ -53,6 +53,9 @@ fn the_stock_tools_attach() {
 
     let deadlock = ["- locked <", "(a Watched$Fork)", "waiting to lock", "BLOCKED", "Found 1 deadlock."];
     assert_has(&tool("jstack", &["-l", id]), &deadlock);
+    let has_waiter = |_| tool("jstack", &[id]).contains("Class initialization monitor for Watched$Unready");
+    assert!((0..10).any(has_waiter));
+    assert_has(&tool("jcmd", &[id, "VM.command_line"]), &["java_class_path (initial): ."]);
     assert_has(&tool("jmap", &["-histo:live", id]), &["             2             16  Watched$Fork\n"]);
     assert_has(&tool("jcmd", &[id, "VM.system_properties"]), &["colour=green"]);
     assert_has(&tool("jcmd", &[id, "VM.version"]), &["Pronto"]);

@@ -39,9 +39,13 @@ public class Guest {
     static native double registered(int a, float b, long c, int d, int e, int f, double g, String h);
     native synchronized String named(int[] numbers);
 
+    /** As an agent leaves a native method that it has wrapped. */
+    private static native int inner_wrapped();
+    static int wrapped() { return inner_wrapped() + 1; }
+
     static String useLibrary(String path) {
         System.load(path);
-        return new Guest(0, 0).named(new int[] {3, 4}) + " " + I;
+        return new Guest(0, 0).named(new int[] {3, 4}) + " " + I + " " + wrapped();
     }
 
     static String describeThread() {

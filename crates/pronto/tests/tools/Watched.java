@@ -21,8 +21,15 @@ public class Watched implements ClassFileTransformer {
         return null;
     }
 
+    static Thread startDaemon(Runnable task) {
+        Thread thread = new Thread(task);
+        thread.setDaemon(true);
+        thread.start();
+        return thread;
+    }
+
     static Thread dine(Object first, Object second, java.util.concurrent.Phaser table) {
-        return Thread.ofPlatform().daemon().start(() -> {
+        return startDaemon(() -> {
             synchronized (first) {
                 table.arriveAndAwaitAdvance();
                 synchronized (second) {}
@@ -30,7 +37,12 @@ public class Watched implements ClassFileTransformer {
         });
     }
 
+    static class Unready {
+        static { while (KEPT != null) java.util.concurrent.locks.LockSupport.park(); }
+    }
+
     static void deadlock() throws Exception {
+        for (int count = 0; count < 2; count++) startDaemon(() -> new Unready());
         Object left = new Fork(), right = new Fork();
         var table = new java.util.concurrent.Phaser(2);
         for (Thread thread : List.of(dine(left, right, table), dine(right, left, table))) {

@@ -7,9 +7,7 @@ use super::tiers::{self, deoptimize};
 use super::{enter, unwind};
 use crate::linking::slots;
 use crate::objects::collection;
-use crate::objects::monitor::Monitor;
 use crate::thread::ThreadRecord;
-use crate::thread::continuation::Resumption;
 use crate::{Class, Local, Raw, Result, Thread, errors, vm};
 use abi::{Helper, Site, SlowFrame, WORD};
 use classfile::Instruction;
@@ -107,7 +105,11 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
         }
         Helper::Lock => match thread.rooted(first as u32).and_then(|object| thread.try_lock(object)) {
             None => Outcome::Proceed(0),
-            Some(monitor) => contend(thread, monitor)?,
+            Some(monitor) => {
+                monitor.retain();
+                thread.tell_about(monitor, |object| News::Contending(object));
+                thread.lock_or_unmount(monitor)?
+            }
         },
         Helper::Unlock if thread.rooted(first as u32).is_some_and(|object| thread.try_unlock(object)) => {
             Outcome::Proceed(0)
@@ -151,17 +153,6 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
             deoptimize::leave(thread, first)
         }
     })
-}
-
-fn contend(thread: &mut Thread, monitor: &'static Monitor) -> Result<Outcome> {
-    monitor.retain();
-    let object = thread.keep(monitor.object(thread)).expect("a monitor has an object");
-    thread.tell(News::Contending(object));
-    let yielded = thread.enter_or_unmount(monitor, 0, Resumption::Lock(monitor))?;
-    Ok(yielded.unwrap_or_else(|| {
-        thread.tell(News::Contended(object));
-        Outcome::Proceed(0)
-    }))
 }
 
 /// Optimized code marks no card for its first stores to an instance or a short array, which is nearly always young.

@@ -20,7 +20,7 @@ pub struct Natives {
     targets: Mapping,
     /// The JDK's libraries that the VM itself has opened.
     libraries: Mutex<Vec<(&'static str, Library)>>,
-    /// What agents put before the names of the native methods that they wrap, in order, each with its agent.
+    /// What agents put before the names of the native methods that they wrap, each with its agent.
     prefixes: Mutex<Vec<(usize, Vec<u8>)>>,
 }
 
@@ -58,9 +58,9 @@ impl Natives {
 
     /// The method whose name a native one had before agents wrapped it, if they have.
     fn wrapper_of(&self, method: &'static Method) -> Option<&'static Method> {
-        let strip =
-            |name: &'static [u8], (_, prefix): &(usize, Vec<u8>)| name.strip_prefix(&prefix[..]).unwrap_or(name);
-        let name = self.prefixes.lock().iter().rev().fold(method.name(), strip);
+        let prefixes = self.prefixes.lock();
+        let strip = |name: &&'static [u8]| prefixes.iter().find_map(|(_, prefix)| name.strip_prefix(&prefix[..]));
+        let name = std::iter::successors(Some(method.name()), strip).last()?;
         method.class().declared_method(Signature::new(name, method.descriptor())).filter(|it| !it.has(access::NATIVE))
     }
 

@@ -352,9 +352,21 @@ impl Thread<'_> {
         } else {
             monitor.enter_blocking(self, recursions)
         }
+        self.conclude_wait(monitor, was_notified)
+    }
+
+    /// The thread has the monitor again.
+    pub(crate) fn conclude_wait(&mut self, monitor: &Monitor, was_notified: bool) -> Result<()> {
         let is_interrupted = !was_notified && self.take_interrupt();
-        self.tell(News::Waited { object, timed_out: !was_notified && !is_interrupted });
+        self.tell_about(monitor, |object| News::Waited { object, timed_out: !was_notified && !is_interrupted });
         if is_interrupted { Err(self.throw_bare(errors::INTERRUPTED)) } else { Ok(()) }
+    }
+
+    /// The monitor is owned or retained.
+    pub(crate) fn tell_about(&mut self, monitor: &Monitor, news: impl for<'s> FnOnce(Local<'s>) -> News<'s>) {
+        if let Some(object) = debugging::debugger().and_then(|_| self.keep(monitor.object(self))) {
+            self.tell(news(object));
+        }
     }
 
     pub fn notify(&mut self, object: Local, all: bool) -> Result<()> {

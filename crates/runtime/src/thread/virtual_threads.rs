@@ -2,13 +2,14 @@
 
 use super::continuation::Resumption;
 use super::{Status, Thread};
+use crate::execution::debugging::News;
 use crate::execution::helpers::Outcome;
 use crate::known::virtual_thread as fields;
 use crate::locks::{Mutex, Rank};
 use crate::objects::global::Global;
 use crate::objects::monitor::Monitor;
 use crate::objects::waiters::Waiter;
-use crate::{Local, Raw, Result, dialect, errors};
+use crate::{Local, Raw, Result, dialect};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
@@ -114,11 +115,21 @@ impl Thread<'_> {
         Ok(None)
     }
 
+    /// The same for a `monitorenter` or a synchronized method.
+    pub(crate) fn lock_or_unmount(&mut self, monitor: &'static Monitor) -> Result<Outcome> {
+        let yielded = self.enter_or_unmount(monitor, 0, Resumption::Lock(monitor))?;
+        Ok(yielded.unwrap_or_else(|| {
+            self.tell_about(monitor, |object| News::Contended(object));
+            Outcome::Proceed(0)
+        }))
+    }
+
     /// `Object.wait0`.
     pub fn wait_or_unmount(&mut self, object: Local, timeout: Option<Duration>) -> Result<()> {
         if !self.can_unmount() {
             return self.wait(object, timeout);
         }
+        self.tell(News::Waiting(object, timeout));
         let monitor = self.monitor_to_wait_on(object)?;
         if let Some(own) = self.object() {
             own.set(fields::NOTIFIED, 0);
@@ -134,9 +145,7 @@ impl Thread<'_> {
 pub(super) fn resume(thread: &mut Thread, resumption: Resumption) -> Result<Outcome> {
     match resumption {
         Resumption::Return => Ok(thread.return_from_native()),
-        Resumption::Lock(monitor) => {
-            Ok(thread.enter_or_unmount(monitor, 0, resumption)?.unwrap_or(Outcome::Proceed(0)))
-        }
+        Resumption::Lock(monitor) => thread.lock_or_unmount(monitor),
         Resumption::Wait { monitor, recursions } => {
             let was_notified = monitor.end_wait(thread.lock_id.get());
             resume(thread, Resumption::Reenter { monitor, recursions, was_notified })
@@ -144,8 +153,7 @@ pub(super) fn resume(thread: &mut Thread, resumption: Resumption) -> Result<Outc
         Resumption::Reenter { monitor, recursions, was_notified } => {
             match thread.enter_or_unmount(monitor, recursions, resumption)? {
                 Some(yielded) => Ok(yielded),
-                None if !was_notified && thread.take_interrupt() => Err(thread.throw_bare(errors::INTERRUPTED)),
-                None => Ok(thread.return_from_native()),
+                None => thread.conclude_wait(monitor, was_notified).map(|()| thread.return_from_native()),
             }
         }
     }
