@@ -19,6 +19,8 @@ pub enum Intrinsic {
     IdentityHash,
     /// `Class.isInstance`.
     IsInstance,
+    /// Whether the first argument has the second at this offset, in a field that the collector may clear.
+    RefersTo(u32),
     CurrentThread,
     CarrierThread,
     SquareRoot,

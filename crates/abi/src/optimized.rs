@@ -153,8 +153,13 @@ pub enum Source {
 pub struct VirtualObject {
     pub class: ClassId,
     pub length: u32,
+    /// Whether it is a result of `valueOf`, which may have to be a shared one.
+    pub is_box: bool,
     pub places: Run,
 }
+
+/// The offset of the place that says how often a [`VirtualObject`] is locked. No field has it.
+pub const LOCK_COUNT: u32 = 0;
 
 /// Code that expects, in the result register, the exception that one handler of one scope catches.
 #[derive(Clone, Copy, Debug)]

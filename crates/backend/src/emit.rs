@@ -219,6 +219,7 @@ impl Emitter<'_> {
             Op::Allocate { class, size, .. } => {
                 masm.allocate(register(to), class, size, inputs.first().map(|length| length.operand), exit());
             }
+            Op::Box(boxing) => masm.make_box(register(to), boxing, inputs[0], inputs[1].operand, exit()),
             Op::AllocateFinalizable(class) => masm.call_new_instance(class, exit()),
             Op::AllocateDimensions => masm.new_multi_array(exit()),
             Op::Lock => masm.lock(inputs[0].operand, exit()),

@@ -41,7 +41,8 @@ impl Emitter<'_> {
         let first_object = self.tables.method.objects.len();
         for object in &exit.objects {
             let places = self.places(object.fields.iter().copied(), exit, contents);
-            self.tables.method.objects.push(VirtualObject { class: object.class, length: object.length, places });
+            let (class, length, is_box) = (object.class, object.length, object.is_box);
+            self.tables.method.objects.push(VirtualObject { class, length, is_box, places });
         }
         let scope = self.scope(exit.state, exit, contents);
 

@@ -150,3 +150,16 @@ pub enum VectorStep {
         value: u8,
     },
 }
+
+/// How `valueOf` makes a box.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Boxing {
+    pub class: abi::optimized::ClassId,
+    pub size: u32,
+    /// Those of the box's field.
+    pub offset: u32,
+    pub kind: Kind,
+    /// The first number that has a shared box, and how many do.
+    pub lowest: i16,
+    pub shared: u32,
+}

@@ -1,7 +1,6 @@
 //! `AccessController` and `SecurityManager`.
 
 use crate::NamedFields;
-use crate::lang::stack_walker::is_transparent;
 use classfile::access;
 use entry_macro::jvm_entry;
 use runtime::execution::backtrace::own_frames;
@@ -70,7 +69,7 @@ fn JVM_GetInheritedAccessControlContext<'s>(thread: &mut Thread<'s>) -> Option<L
 #[jvm_entry]
 fn JVM_GetClassContext<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
     let methods = own_frames(thread).map(|frame| frame.method());
-    let shown = methods.filter(|method| !method.has(access::NATIVE) && !is_transparent(method));
+    let shown = methods.filter(|method| !method.has(access::NATIVE) && !method.is_transparent());
     let classes: Vec<_> = shown.map(|method| method.class()).collect();
     thread.class_array(&classes)
 }

@@ -323,3 +323,9 @@ fn evaluate(graph: &Graph, operation: Operation, kind: Kind, inputs: &[Value]) -
         _ => return None,
     })
 }
+
+/// The content of a field, if the object is a result of `valueOf`.
+pub fn unboxed(graph: &Graph, object: Value, offset: u32, kind: Kind) -> Option<Value> {
+    matches!(graph[object].op, Op::Box(boxing) if (boxing.offset, boxing.kind) == (offset, kind))
+        .then(|| graph[object].inputs[0])
+}

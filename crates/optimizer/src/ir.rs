@@ -7,7 +7,7 @@ use crate::vm::Object;
 use abi::optimized::{Assumption, Callee, ClassId, MethodId, Resume, Trap};
 use classfile::Kind;
 use hashbrown::HashMap;
-use masm::{Atomic, Operation, Relation, Test, VectorLoop};
+use masm::{Atomic, Boxing, Operation, Relation, Test, VectorLoop};
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 
@@ -139,6 +139,8 @@ pub enum Op {
         is_plain: bool,
     },
     AllocateFinalizable(ClassId),
+    /// `valueOf`. The inputs are a number, and the array of the boxes that are shared.
+    Box(Boxing),
     /// The runtime finds the operands in the exit's state.
     AllocateDimensions,
     Lock,
@@ -206,7 +208,7 @@ impl Op {
     /// Whether a collection can happen in it, and the code go on.
     pub fn is_safepoint(self) -> bool {
         self.is_call() && !matches!(self, Self::FloatRemainder | Self::VectorLoop(_))
-            || matches!(self, Self::Allocate { .. } | Self::Lock | Self::Unlock | Self::Poll)
+            || matches!(self, Self::Allocate { .. } | Self::Box(_) | Self::Lock | Self::Unlock | Self::Poll)
     }
 
     pub fn writes(self) -> Writes {
@@ -283,6 +285,7 @@ pub struct VirtualObject {
     pub value: Value,
     pub class: ClassId,
     pub length: u32,
+    pub is_box: bool,
     pub fields: Vec<(u32, Kind, Value)>,
 }
 

@@ -3,7 +3,7 @@
 use abi::optimized::{Callee, ClassId, MethodId, ObjectId, Reason};
 use abi::{CallKind, Intrinsic, ProfileLayout, type_cells};
 use classfile::{Code, ConstantPool, Kind, Opcode};
-use masm::Search;
+use masm::{Boxing, Search};
 use smallvec::SmallVec;
 
 /// The part that needs no access to the heap.
@@ -32,6 +32,9 @@ pub trait Vm: Hierarchy {
     fn only_target(&mut self, class: ClassId, method: MethodId) -> Option<MethodId>;
     /// The class of arrays of this one, if it exists yet.
     fn array_class(&mut self, class: ClassId) -> Option<ClassId>;
+
+    /// What a method does if it is a `valueOf` whose shared boxes exist, and the array of those.
+    fn boxing(&mut self, method: MethodId) -> Option<(Boxing, Object)>;
 
     fn mirror(&mut self, class: ClassId) -> Object;
     fn mirrored(&mut self, object: ObjectId) -> Option<ClassId>;
@@ -99,6 +102,9 @@ pub struct MethodInfo {
     pub inlining: Inlining,
     /// Whether another thread may free the memory that it uses, at any safepoint outside it.
     pub is_scoped: bool,
+    /// Whether it may ask for its caller, and whether its own caller counts as that of what it calls.
+    pub is_caller_sensitive: bool,
+    pub is_transparent: bool,
     pub has_profile: bool,
     pub bytecode_size: usize,
     /// The size of its own optimized code, or 0.

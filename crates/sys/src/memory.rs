@@ -82,6 +82,7 @@ impl Mapping {
         Ok((view(Access::Execute)?, view(Access::Write)?))
     }
 
+    #[inline]
     pub fn start(&self) -> usize {
         self.start
     }

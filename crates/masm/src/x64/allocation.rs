@@ -3,13 +3,14 @@
 use super::MacroAssembler;
 use super::assembler::{Address, Alu, Shift, Size::*};
 use super::buffer::{Flag, Label};
-use super::layout::{biased_class_field, field, helper, slot, stub, thread_field};
+use super::layout::{biased_class_field, field, helper, slot, stub, thread_field, word_size};
 use super::registers::{HEAP, OPERANDS, R11, RAX, RCX, Register, SCRATCH};
 use super::slow_paths::Slow;
-use crate::{Operand, Value};
+use crate::{Boxing, Memory, Operand, Value};
 use abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, OBJECT_ALIGNMENT, REFERENCE_SHIFT};
 use abi::optimized::ClassId;
 use abi::{ClassHead, Helper, Site, Stub};
+use classfile::Kind;
 use std::mem::offset_of;
 
 const CLASS: Register = OPERANDS[0];
@@ -88,6 +89,25 @@ impl MacroAssembler {
         }
         self.asm.shift(Shift::Shr, S64, RAX, REFERENCE_SHIFT as u8);
         self.asm.mov(S32, to, RAX);
+        self.bind(done);
+    }
+
+    /// Uses the temporaries. `shared` is an array in a register, or immediate.
+    pub fn make_box(&mut self, to: Register, boxing: Boxing, number: Value, shared: Operand, site: Site) {
+        let (fresh, done) = (self.new_label(), self.new_label());
+        let size = word_size(number.kind);
+        // The slow path keeps it, like any register of optimized code.
+        self.load(R11, number);
+        self.asm.lea(size, SCRATCH, Address::new(R11, -i32::from(boxing.lowest)));
+        self.asm.alu_immediate(Alu::Cmp, size, SCRATCH, boxing.shared as i32);
+        self.asm.jump_if(Flag::AboveOrEqual, fresh);
+        let element = Memory::Element { array: shared, index: SCRATCH.into() };
+        self.read_memory(Value { operand: to.into(), kind: Kind::Reference }, element, None);
+        self.jump(done);
+        self.bind(fresh);
+        self.allocate(to, boxing.class, boxing.size, None, site);
+        let field = Memory::Field { object: to.into(), offset: boxing.offset };
+        self.write_memory(field, Value { operand: R11.into(), kind: boxing.kind }, false, None);
         self.bind(done);
     }
 

@@ -41,6 +41,10 @@ impl MacroAssembler {
             Intrinsic::Nothing => {}
             Intrinsic::FullFence => self.asm.full_fence(),
             Intrinsic::IsInstance => self.is_instance(),
+            Intrinsic::RefersTo(offset) => {
+                self.asm.alu(Alu::Cmp, S32, SECOND, object_field(FIRST, offset as usize));
+                self.flag_to_boolean(Flag::Equal, RAX);
+            }
             Intrinsic::CurrentThread => self.asm.mov(S32, RAX, thread_field!(current_thread)),
             Intrinsic::CarrierThread => self.asm.mov(S32, RAX, thread_field!(carrier_thread)),
             Intrinsic::SquareRoot => {

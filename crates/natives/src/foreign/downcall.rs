@@ -15,7 +15,6 @@ use runtime::metadata::Area;
 use runtime::objects::global::Global;
 use runtime::thread::doorway::{Env, Handle, enter_unscoped};
 use runtime::{Loader, Local, Method, Raw, Result, Thread, vm};
-use smallvec::{SmallVec, smallvec};
 use std::collections::BTreeMap;
 
 bindings! {
@@ -135,7 +134,8 @@ fn free(_: &mut Thread, _: Handle, stub: usize) -> bool {
 }
 
 unsafe extern "C" fn call(plan: &Plan, given: &mut CCall) {
-    let mut stack: SmallVec<[u64; 16]> = smallvec![0; plan.stack_words];
+    // It allocates only for a call that has arguments on the stack.
+    let mut stack = vec![0; plan.stack_words];
     let (mut made, mut own) = (CCall::new(&mut stack), [0; 3]);
     // SAFETY: the plan was made for the method's parameters and the target's, and the class library has checked the
     // addresses of the buffers.

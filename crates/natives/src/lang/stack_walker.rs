@@ -253,13 +253,6 @@ fn JVM_InitStackTraceElement<'s>(thread: &mut Thread, element: Local<'s>, frame:
     backtrace::describe(thread, element, entry_of(frame.raw(thread)))
 }
 
-/// Whether a method only passes a call on, so that its caller counts as the caller.
-pub(crate) fn is_transparent(method: &Method) -> bool {
-    method.is(MethodFlags::LAMBDA_FORM)
-        || known::method_accessor::CLASS.includes(method.class())
-        || method.is_named("java/lang/reflect/Method", "invoke")
-}
-
 #[jvm_entry]
 fn JVM_GetCallerClass(thread: &mut Thread) -> Result<Option<&'static Class>> {
     let mut methods = Frames::of(thread).map(|frame| frame.method()).skip(1);
@@ -267,7 +260,7 @@ fn JVM_GetCallerClass(thread: &mut Thread) -> Result<Option<&'static Class>> {
         Some(asking) if !asking.is(MethodFlags::CALLER_SENSITIVE) => {
             Err(thread.throw(errors::INTERNAL, "CallerSensitive annotation expected at frame 1"))
         }
-        _ => Ok(methods.find(|method| !is_transparent(method)).map(Method::class)),
+        _ => Ok(methods.find(|method| !method.is_transparent()).map(Method::class)),
     }
 }
 

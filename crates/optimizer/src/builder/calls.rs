@@ -135,6 +135,12 @@ impl Builder<'_> {
         if let Some(result) = self.intrinsic(&info, &invocation.arguments) {
             return self.finish_call(result?, invocation);
         }
+        if info.name == b"valueOf"
+            && let Some((boxing, shared)) = self.vm.boxing(method)
+        {
+            let result = self.make_box(boxing, invocation.arguments[0], shared);
+            return self.finish_call(result, invocation);
+        }
         match self.flow_to_inline(method, &info, &invocation.arguments) {
             Some(flow) => self.inline(method, info, flow, invocation),
             None => self.emit_call(Callee::Direct(method), invocation),

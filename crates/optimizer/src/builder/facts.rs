@@ -9,7 +9,7 @@ use crate::vm::Hierarchy;
 use abi::ClassHead;
 use abi::optimized::ClassId;
 use classfile::Kind;
-use masm::{OnNull, Relation, Search, Test};
+use masm::{Boxing, OnNull, Relation, Search, Test};
 use std::mem::offset_of;
 
 pub const MIRROR_WORD: Op = Op::ClassWord(offset_of!(ClassHead, mirror) as u32);
@@ -60,7 +60,9 @@ impl Builder<'_> {
     fn type_in(&self, block: BlockId, value: Value) -> Type {
         match self.graph[value].op {
             Op::Object(object) => return Type::exactly(object.class),
-            Op::Allocate { class, .. } | Op::AllocateFinalizable(class) => return Type::exactly(class),
+            Op::Allocate { class, .. } | Op::AllocateFinalizable(class) | Op::Box(Boxing { class, .. }) => {
+                return Type::exactly(class);
+            }
             _ => {}
         }
         let mut next = self.facts.latest.get(value.index()).copied().unwrap_or(0);

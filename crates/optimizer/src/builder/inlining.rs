@@ -2,13 +2,11 @@
 
 use super::Builder;
 use super::calls::Invocation;
-use super::facts::Type;
 use super::flow::Flow;
-use super::paths::Path;
 use crate::ir::{Op, Value};
 use crate::vm::{Inlining, MethodInfo};
 use abi::optimized::MethodId;
-use classfile::{Kind, access, descriptor};
+use classfile::{access, descriptor};
 use std::rc::Rc;
 
 /// Such a method is no larger than its call.
@@ -29,14 +27,6 @@ const MOST_FRAME_WORDS: usize = 3000;
 
 fn argument_count(info: &MethodInfo) -> usize {
     descriptor::parameters(info.descriptor).count() + usize::from(info.access & access::STATIC == 0)
-}
-
-fn makes_box(info: &MethodInfo) -> bool {
-    let is_wrapper = matches!(
-        info.library_class,
-        b"java/lang/Integer" | b"java/lang/Long" | b"java/lang/Character" | b"java/lang/Short"
-    );
-    is_wrapper && info.name == b"valueOf" && info.descriptor.get(2) == Some(&b')')
 }
 
 impl Builder<'_> {
@@ -86,7 +76,6 @@ impl Builder<'_> {
         // A call site passes its appendix even to a method that takes none.
         self.begin_method(&invocation.arguments[..argument_count(&info)]);
         self.read_scope(0);
-        let earlier = invocation.returned.len();
         for (mut path, result) in self.scopes.pop()?.returns {
             path.words.clone_from(&words);
             // A checkpoint inside the callee would keep its values alive.
@@ -95,19 +84,6 @@ impl Builder<'_> {
             self.path = path;
             self.finish_call(result, invocation);
         }
-        if makes_box(&info) && invocation.result == Kind::Reference {
-            self.note_box(invocation.returned.split_off(earlier), info, invocation.arguments[0])?;
-            invocation.returned.push(self.take_path());
-        }
         None
-    }
-
-    /// Whether a box is new or from the cache, its content is known. If nothing else needs it, it goes.
-    fn note_box(&mut self, returned: Vec<Path>, info: MethodInfo, number: Value) -> Option<()> {
-        self.merge(returned, |_| false)?;
-        let result = self.path.words[self.path.top - 1];
-        self.refine(self.path.block, result, Type::exactly(info.class));
-        self.boxes.entry(result).or_insert(number);
-        Some(())
     }
 }

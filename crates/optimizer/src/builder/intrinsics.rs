@@ -12,7 +12,7 @@ use abi::Intrinsic;
 use abi::object::MIRROR_CLASS_OFFSET;
 use abi::optimized::Reason;
 use classfile::{Kind, descriptor};
-use masm::{Atomic, OnNull, Operation, Relation, Rounding, Test};
+use masm::{Atomic, FloatOp, OnNull, Operation, Relation, Rounding, ShiftOp, Test};
 
 pub type Replaced = Option<Option<Value>>;
 
@@ -68,6 +68,11 @@ impl Builder<'_> {
             Intrinsic::IsInstance => {
                 let condition = self.fits_mirror(arguments[1], arguments[0], OnNull::Fails);
                 self.truth(condition)
+            }
+            Intrinsic::RefersTo(offset) => {
+                let access = Access { offset, kind: Kind::Reference, mutability: Mutability::Pinned, ..MIRRORED };
+                let referent = self.load(&arguments[..1], access, None);
+                self.truth(Condition::new(Relation::Equal, referent, arguments[1]))
             }
             Intrinsic::CurrentThread | Intrinsic::CarrierThread => {
                 let thread =
@@ -147,6 +152,22 @@ impl Builder<'_> {
             (b"java/lang/Class", b"isAssignableFrom", &[upper, lower]) => {
                 let (upper, lower) = (self.mirrored(upper)?, self.mirrored(lower)?);
                 self.int(self.vm.is_subtype(lower, upper).into())
+            }
+            (b"jdk/internal/reflect/Reflection", b"getCallerClass", []) => {
+                let mut methods = self.scopes.iter().rev().map(|scope| scope.info);
+                methods.next().filter(|asking| asking.is_caller_sensitive)?;
+                let caller = methods.find(|method| !method.is_transparent)?;
+                self.mirror(caller.class)
+            }
+            (b"java/lang/Short" | b"java/lang/Character", b"reverseBytes", &[value]) => {
+                let inputs = [self.compute(Operation::ReverseBytes, Kind::Int, &[value]), self.int(16)];
+                let shift = if result == Kind::Short { ShiftOp::Right } else { ShiftOp::UnsignedRight };
+                self.compute(Operation::Shift(shift), Kind::Int, &inputs)
+            }
+            (b"java/lang/Math", b"pow", &[base, power])
+                if self.graph.as_number(power) == Some(2f64.to_bits() as i64) =>
+            {
+                self.compute(Operation::Float(FloatOp::Multiply), Kind::Double, &[base, base])
             }
             (b"java/lang/System", b"arraycopy", _) => return self.copy_array(arguments),
             (b"java/lang/Object", b"clone", &[array]) => return self.clone_array(array),

@@ -135,9 +135,7 @@ impl Builder<'_> {
     pub fn load_field(&mut self, opcode: Opcode, index: u16) -> Option<Value> {
         let field = self.field(opcode, index)?;
         let object = self.holder(&field)?;
-        // A box has one field, and a cast has shown that it is of the field's class.
-        if let Some(&number) = self.boxes.get(&object).filter(|&&number| self.graph[number].kind == widened(field.kind))
-        {
+        if let Some(number) = fold::unboxed(&self.graph, object, field.offset, field.kind) {
             return Some(number);
         } else if let Some(constant) = self.constant_field(&field, object) {
             return Some(self.stable(constant, field.kind, field.stability));

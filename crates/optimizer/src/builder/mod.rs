@@ -86,8 +86,6 @@ struct Builder<'v> {
     flows: HashMap<MethodId, Option<Rc<Flow>>>,
     /// The constant arrays whose elements change only from their default, each with how many levels do.
     stable_arrays: HashMap<ObjectId, u8>,
-    /// The results of `valueOf`, each with the number inside it.
-    boxes: HashMap<Value, Value>,
     checkpoints: u32,
 }
 
@@ -109,7 +107,6 @@ pub fn build(vm: &mut dyn Vm, request: Request) -> Result<Graph, Bailout> {
         path,
         flows: HashMap::new(),
         stable_arrays: HashMap::new(),
-        boxes: HashMap::new(),
         checkpoints: 0,
     };
     builder.open_scope(request.method, info, flow);

@@ -3,12 +3,16 @@
 use super::Builder;
 use super::facts::{Type, passes};
 use crate::ir::{Op, Value};
+use crate::vm::{Constant, Object};
+use abi::object::{ARRAY_DATA_OFFSET, REFERENCE_SIZE};
 use abi::optimized::{ClassId, Reason};
 use classfile::{Kind, Opcode};
-use masm::{OnNull, Search};
+use masm::{Boxing, OnNull, Search};
 
 /// How often an instruction must have seen one class before it is taken to see no other.
 const EVIDENCE: u32 = 12;
+/// An array of so few arrays is made in line.
+const MOST_ROWS: i64 = 4;
 
 impl Builder<'_> {
     fn class(&mut self, opcode: Opcode, index: u16) -> Option<ClassId> {
@@ -20,6 +24,20 @@ impl Builder<'_> {
     pub fn allocate(&mut self, class: ClassId, length: &[Value]) -> Value {
         let info = self.vm.class(class);
         self.add_with_state(Op::Allocate { class, size: info.size, is_plain: info.is_plain }, Kind::Reference, length)
+    }
+
+    pub fn make_box(&mut self, boxing: Boxing, number: Value, shared: Object) -> Value {
+        let (number, array) =
+            (self.narrow(number, boxing.kind), self.constant(Constant::Object(shared), Kind::Reference));
+        let index = self.graph.as_number(number).map(|number| number.wrapping_sub(boxing.lowest.into()));
+        match index.filter(|index| (0..boxing.shared.into()).contains(index)) {
+            Some(index) => {
+                let offset = ARRAY_DATA_OFFSET + index as usize * REFERENCE_SIZE;
+                let element = self.vm.read(shared.id, offset as u32, Kind::Reference);
+                self.constant(element, Kind::Reference)
+            }
+            None => self.add_with_state(Op::Box(boxing), Kind::Reference, &[number, array]),
+        }
     }
 
     pub fn new_instance(&mut self, index: u16) -> Option<Value> {
@@ -37,8 +55,19 @@ impl Builder<'_> {
 
     pub fn new_multi_array(&mut self, index: u16, dimensions: usize) -> Option<Value> {
         let class = self.class(Opcode::Multianewarray, index)?;
-        let array = self.add_with_state(Op::AllocateDimensions, Kind::Reference, &[]);
         self.path.top -= dimensions;
+        if let &[rows, columns] = &self.path.words[self.path.top..][..dimensions]
+            && let Some(count @ 1..=MOST_ROWS) = self.graph.as_number(rows)
+            && let Some(row_class) = self.vm.class(class).component
+        {
+            let array = self.allocate(class, &[rows]);
+            for index in 0..count {
+                let (row, index) = (self.allocate(row_class, &[columns]), self.int(index));
+                self.store(&[array, index], super::memory::element_access(Kind::Reference), row);
+            }
+            return Some(array);
+        }
+        let array = self.add_with_state(Op::AllocateDimensions, Kind::Reference, &[]);
         self.refine(self.path.block, array, Type::exactly(class));
         Some(array)
     }

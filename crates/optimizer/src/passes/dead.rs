@@ -10,7 +10,10 @@ pub fn run(graph: &mut Graph, order: &Order) {
 /// The same before the passes for loops, if an unused phi might be all that lets an object escape.
 pub fn remove_phis(graph: &mut Graph, order: &Order) {
     let phis = order.blocks.iter().flat_map(|&block| &graph[block].phis);
-    if phis.flat_map(|&phi| &graph[phi].inputs).any(|&input| matches!(graph[input].op, Op::Allocate { .. })) {
+    if phis
+        .flat_map(|&phi| &graph[phi].inputs)
+        .any(|&input| matches!(graph[input].op, Op::Allocate { .. } | Op::Box(_)))
+    {
         sweep(graph, order, true);
     }
 }

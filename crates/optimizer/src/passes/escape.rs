@@ -1,9 +1,12 @@
 //! Removes the allocations of objects that only their own loads and stores see, and keeps their fields in values.
 //!
 //! Paths that have never run end in exits, and an exit can allocate. So an object that escapes only there vanishes too.
+//! Locking such an object only counts, in one more field, so that an exit can lock it as often.
 
+use super::counted::{ADD, LESS};
 use crate::ir::{BlockId, ExitId, Graph, Inputs, Op, Value, VirtualObject};
 use crate::order::Order;
+use abi::optimized::LOCK_COUNT;
 use classfile::Kind;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -24,25 +27,39 @@ pub fn run(graph: &mut Graph, order: &Order) -> bool {
     let mut loop_phis = Vec::new();
     for &block in &order.blocks {
         let mut values = values_at_start(graph, block, &ends, &kinds, &mut loop_phis);
-        let mut nodes = std::mem::take(&mut graph[block].nodes);
-        nodes.retain(|&value| {
+        let nodes = std::mem::take(&mut graph[block].nodes);
+        let mut kept = Vec::with_capacity(nodes.len());
+        for value in nodes {
             if let Some(fields) = objects.get(&value) {
                 fields.iter().for_each(|&(_, kind, index)| values[index] = graph.number(kind, 0));
-                return false;
+                continue;
             }
             let own = graph[value].inputs.first().and_then(|object| objects.get(object));
             let Some((fields, (offset, _))) = own.zip(accessed(graph, value)) else {
                 graph[value].exit.inspect(|&exit| describe(graph, exit, &objects, &values));
-                return true;
+                kept.push(value);
+                continue;
             };
             let index = fields.iter().find(|field| field.0 == offset).expect("each access was seen").2;
             match graph[value].op {
                 Op::Load(_) => graph.replace(value, values[index]),
+                op @ (Op::Lock | Op::Unlock) => {
+                    if op == Op::Unlock {
+                        // Baseline code throws if the object is not locked.
+                        graph[value].exit.inspect(|&exit| describe(graph, exit, &objects, &values));
+                        graph[value].inputs = [graph.number(Kind::Int, 0), values[index]].into_iter().collect();
+                        graph[value].op = Op::Guard(LESS, true);
+                        kept.push(value);
+                    }
+                    let change = graph.number(Kind::Int, if op == Op::Lock { 1 } else { -1 });
+                    values[index] = graph.create(ADD, Kind::Int, &[values[index], change]);
+                    graph[values[index]].block = block;
+                    kept.push(values[index]);
+                }
                 _ => values[index] = graph.current(graph[value].inputs[graph[value].inputs.len() - 1]),
             }
-            false
-        });
-        (graph[block].nodes, ends[block.index()]) = (nodes, values);
+        }
+        (graph[block].nodes, ends[block.index()]) = (kept, values);
     }
     for (phi, index) in loop_phis {
         let latches = graph[graph[phi].block].predecessors[1..].iter();
@@ -59,6 +76,7 @@ fn accessed(graph: &Graph, value: Value) -> Option<(u32, Kind)> {
     let (access, place) = match node.op {
         Op::Load(access) => (access, &node.inputs[..]),
         Op::Store { access, .. } => (access, &node.inputs[..node.inputs.len() - 1]),
+        Op::Lock | Op::Unlock => return Some((LOCK_COUNT, Kind::Int)),
         _ => return None,
     };
     let Op::Allocate { size, .. } = graph[place[0]].op else { return None };
@@ -83,11 +101,13 @@ fn confined_objects(graph: &Graph, order: &Order) -> (HashMap<Value, Fields>, Ve
     };
     let mut objects: HashMap<Value, Fields> =
         nodes().filter(is_candidate).map(|value| (value, Fields::new())).collect();
+    // The way to a landing leaves synchronized methods without a node that says so.
+    let may_count_locks = objects.is_empty() || !nodes().any(|value| matches!(graph[value].op, Op::Caught { .. }));
     for value in nodes().take(if objects.is_empty() { 0 } else { usize::MAX }) {
         let inputs = graph[value].inputs.iter().enumerate();
         for (position, input) in inputs.filter(|(_, input)| matches!(graph[**input].op, Op::Allocate { .. })) {
             let Some(fields) = objects.get_mut(input) else { continue };
-            match accessed(graph, value).filter(|_| position == 0) {
+            match accessed(graph, value).filter(|field| position == 0 && (may_count_locks || field.0 != LOCK_COUNT)) {
                 Some((offset, kind)) => match fields.iter().find(|field| field.0 == offset) {
                     None => fields.push((offset, kind, 0)),
                     // Only code that never runs takes an object for another class.
@@ -145,6 +165,6 @@ fn describe(graph: &mut Graph, exit: ExitId, objects: &HashMap<Value, Fields>, v
         let length = graph[value].inputs.first().and_then(|&length| graph.as_number(length)).unwrap_or(0) as u32;
         let fields = objects[&value].iter().map(|&(offset, kind, index)| (offset, kind, values[index]));
         let fields = fields.filter(|field| graph.as_number(field.2) != Some(0)).collect();
-        graph[exit].objects.push(VirtualObject { value, class, length, fields });
+        graph[exit].objects.push(VirtualObject { value, class, length, is_box: false, fields });
     }
 }

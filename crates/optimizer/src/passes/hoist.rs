@@ -95,7 +95,7 @@ pub fn run(graph: &mut Graph, order: &Order, inside: &Loop) {
     }
 }
 
-/// For a load of a field that each round then stores once, the value that the next round would read.
+/// For a load of a field that each round then stores, the value that the next round would read.
 /// It is given all the loop's stores, and those that come before the load.
 fn carried(
     graph: &Graph,
@@ -105,14 +105,18 @@ fn carried(
     load: Value,
 ) -> Option<Value> {
     let Op::Load(access @ Access { mutability: Mutability::Mutable, .. }) = graph[load].op else { return None };
-    let mut same = stores.iter().filter(|&&store| graph[store].op.writes() == Writes::Alias(access.alias));
-    let (&store, None) = (same.next()?, same.next()) else { return None };
-    let (header, reading, writing) = (order.blocks[inside.span.start], graph[load].block, graph[store].block);
-    let comes_first = !passed.contains(&store) && graph.dominates(reading, writing);
-    let is_direct = [reading, writing].into_iter().all(|block| order.innermost(block) == order.innermost(header));
-    let is_certain = graph[header].predecessors[1..].iter().all(|&latch| graph.dominates(writing, latch));
-    (comes_first && is_direct && is_certain && graph[store].inputs[0] == graph[load].inputs[0])
-        .then(|| graph[store].inputs[1])
+    let same = stores.iter().filter(|&&store| graph[store].op.writes() == Writes::Alias(access.alias));
+    let (header, last) = (order.blocks[inside.span.start], *same.clone().next_back()?);
+    let is_direct = |node: Value| order.innermost(graph[node].block) == order.innermost(header);
+    let follows = |&store: &Value| {
+        !passed.contains(&store) && is_direct(store) && graph[store].inputs[0] == graph[load].inputs[0]
+    };
+    let is_certain = graph[header].predecessors[1..].iter().all(|&latch| graph.dominates(graph[last].block, latch));
+    (is_certain
+        && is_direct(load)
+        && graph.dominates(graph[load].block, graph[last].block)
+        && same.clone().all(follows))
+    .then(|| graph[last].inputs[1])
 }
 
 fn tells_about_first_input(test: Test, kind: Kind) -> bool {

@@ -1,12 +1,15 @@
 //! The passes over a whole graph, in the order in which they run.
 
+mod boxes;
 mod choices;
+mod counted;
 mod dead;
 mod escape;
 mod hoist;
 mod neighbours;
 mod ranges;
 mod simplify;
+mod unroll;
 mod vectors;
 
 use crate::ir::Graph;
@@ -34,6 +37,8 @@ pub fn improve(graph: &mut Graph, hierarchy: &dyn Hierarchy, verifies: bool) -> 
         simplify::run(graph, &mut order, hierarchy);
         check(graph, &order, "escape analysis");
     }
+    boxes::run(graph, &order);
+    check(graph, &order, "removing boxes");
     if choices::run(graph, &order) {
         order = Order::of(graph);
         check(graph, &order, "turning branches into choices");
@@ -47,7 +52,13 @@ pub fn improve(graph: &mut Graph, hierarchy: &dyn Hierarchy, verifies: bool) -> 
         check(graph, &order, "improving loops");
     }
     dead::run(graph, &order);
-    order.loops.iter().for_each(|inside| _ = vectors::run(graph, &order, inside));
+    let plain: Vec<_> = order.loops.iter().filter(|inside| vectors::run(graph, &order, inside).is_none()).collect();
+    if plain.into_iter().filter_map(|inside| unroll::run(graph, &order, inside)).count() > 0 {
+        order = Order::of(graph);
+        simplify::run(graph, &mut order, hierarchy);
+        dead::run(graph, &order);
+        check(graph, &order, "unrolling");
+    }
     neighbours::run(graph, &order);
     check(graph, &order, "the last pass");
     order

@@ -1,15 +1,13 @@
 //! Replaces the range checks of a counted loop by tests of its first and last index, before it starts.
 
+use super::counted::{ADD, LESS};
 use super::hoist::{Entry, USUAL};
 use crate::ir::{BlockId, Graph, Op, Value};
 use crate::order::{Loop, Order};
 use abi::optimized::Reason;
 use classfile::Kind;
-use masm::{IntegerOp, Operation, Relation, Test};
+use masm::{Operation, Relation, Test};
 use smallvec::SmallVec;
-
-const ADD: Op = Op::Compute(Operation::Integer(IntegerOp::Add));
-const LESS: Test = Test::Compare(Relation::Less);
 
 /// A phi that moves in constant steps from its first input towards a limit.
 struct Counter {

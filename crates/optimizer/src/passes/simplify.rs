@@ -2,11 +2,11 @@
 
 use crate::builder::{Type, passes};
 use crate::fold::{self, Condition, Folded};
-use crate::ir::{BlockId, Graph, Inputs, Op, Value};
+use crate::ir::{Access, BlockId, Graph, Inputs, Op, Value};
 use crate::numbering::Numbering;
 use crate::order::Order;
 use crate::vm::{Hierarchy, Object};
-use masm::Test;
+use masm::{Boxing, Relation, Test};
 
 /// Replaces each phi that only ever has one value, and says whether there was any.
 pub fn remove_needless_phis(graph: &mut Graph, order: &Order) -> bool {
@@ -63,6 +63,12 @@ impl Pass<'_> {
                 }
             },
             Op::Branch(test) => self.branch(block, value, test),
+            Op::Load(Access { offset, kind, .. })
+                if let Some(number) = fold::unboxed(self.graph, self.graph[value].inputs[0], offset, kind) =>
+            {
+                self.graph.replace(value, self.graph.current(number));
+                return false;
+            }
             op if op.is_function() => {
                 let replacement = self.equal(block, value);
                 if replacement != value {
@@ -119,11 +125,19 @@ impl Pass<'_> {
     fn examine(&self, block: BlockId, value: Value, test: Test, answer: bool) -> Result<bool, Condition> {
         let condition = Condition::of(test, &self.graph[value].inputs).answering(answer).simplified(self.graph);
         if let Test::Instance { class, search, .. } = condition.test
-            && let Op::Allocate { class: own, .. } | Op::Object(Object { class: own, .. }) =
-                self.graph[condition.inputs[0]].op
+            && let Op::Allocate { class: own, .. }
+            | Op::Object(Object { class: own, .. })
+            | Op::Box(Boxing { class: own, .. }) = self.graph[condition.inputs[0]].op
             && let Some(passes) = passes(self.hierarchy, Type::exactly(own), class, search)
         {
             return Ok(passes == condition.answer);
+        }
+        let [left, right] = condition.inputs;
+        if condition.test == Test::Compare(Relation::Equal)
+            && matches!(self.graph[left].op, Op::Box(_))
+            && self.graph.as_number(right).is_some()
+        {
+            return Ok(!condition.answer);
         }
         self.numbering.decide(self.graph, block, condition).ok_or(condition)
     }

@@ -2,13 +2,12 @@
 //!
 //! Every access must be at the counter itself, so no round depends on another, whichever arrays are the same.
 
-use crate::ir::{BlockId, Graph, Mutability, Op, Value, widened};
+use super::counted::{ADD, Counted};
+use crate::ir::{Graph, Mutability, Op, Value, widened};
 use crate::order::{Loop, Order};
 use classfile::Kind;
-use masm::{IntegerOp, Operation, Relation, Test, VectorLoop, VectorStep};
+use masm::{Operation, VectorLoop, VectorStep};
 
-const ADD: Op = Op::Compute(Operation::Integer(IntegerOp::Add));
-const LESS: Test = Test::Compare(Relation::Less);
 /// A loop with fewer rounds loses more by saving its registers than it gains.
 const FEWEST_ROUNDS: f32 = 24.0;
 
@@ -25,11 +24,11 @@ struct Plan<'a> {
 }
 
 pub fn run(graph: &mut Graph, order: &Order, inside: &Loop) -> Option<()> {
-    let blocks = &order.blocks[inside.span.clone()];
-    let entry = graph[blocks[0]].predecessors[0];
-    (masm::has_extensions() && graph[blocks[0]].frequency >= FEWEST_ROUNDS * graph[entry].frequency).then_some(())?;
+    let counted = Counted::of(graph, order, inside).filter(|counted| counted.step == 1 && masm::has_extensions())?;
+    let entry = counted.entry;
+    (graph[counted.header].frequency >= FEWEST_ROUNDS * graph[entry].frequency).then_some(())?;
     let is_invariant = |value: Value| !order.contains(inside, graph[value].block);
-    let Plan { counter, sum, vector, inputs, .. } = Plan::of(graph, blocks, &is_invariant)?;
+    let Plan { counter, sum, vector, inputs, .. } = Plan::of(graph, &counted, &is_invariant)?;
 
     let op = Op::VectorLoop(graph.vector_loops.len() as u32);
     graph.vector_loops.push(vector);
@@ -48,24 +47,11 @@ pub fn run(graph: &mut Graph, order: &Order, inside: &Loop) -> Option<()> {
 }
 
 impl<'a> Plan<'a> {
-    fn of(graph: &'a Graph, blocks: &[BlockId], is_invariant: &'a dyn Fn(Value) -> bool) -> Option<Self> {
-        let header = &graph[blocks[0]];
-        let nodes = blocks.iter().flat_map(|&block| &graph[block].nodes).copied();
-        let mut nodes = nodes.filter(|&node| !matches!(graph[node].op, Op::Poll | Op::Goto));
-        let test = &graph[nodes.next()?];
-        let goes_on = test.op == Op::Guard(LESS, true)
-            || test.op == Op::Branch(LESS) && blocks.get(1) == graph[test.block].successors.first();
-        let is_straight =
-            header.predecessors.len() == 2 && blocks[1..].iter().all(|&block| graph[block].successors.len() == 1);
-        let &[counter, limit] = &test.inputs[..] else { return None };
-        (goes_on && is_straight && header.phis.len() <= 2 && header.phis.contains(&counter) && is_invariant(limit))
-            .then_some(())?;
+    fn of(graph: &'a Graph, counted: &Counted, is_invariant: &'a dyn Fn(Value) -> bool) -> Option<Self> {
+        let &Counted { counter, limit, .. } = counted;
+        let (header, nodes) = (&graph[counted.header], counted.body.iter().copied());
         let next = graph[counter].inputs[1];
-        let steps_by_one = graph[next].op == ADD
-            && graph[next].inputs[0] == counter
-            && graph.as_number(graph[next].inputs[1]) == Some(1);
-        (steps_by_one && graph[counter].kind == Kind::Int).then_some(())?;
-
+        (header.phis.len() <= 2).then_some(())?;
         let kind = nodes.clone().find_map(|node| match graph[node].op {
             Op::Load(access) | Op::Store { access, .. } => Some(access.kind),
             _ => None,

@@ -178,6 +178,13 @@ impl Method {
             && matches!(self.class().name, b"java/lang/invoke/MethodHandle" | b"java/lang/invoke/VarHandle")
     }
 
+    /// Whether it only passes a call on, so that its caller counts as the caller.
+    pub fn is_transparent(&self) -> bool {
+        self.is(MethodFlags::LAMBDA_FORM)
+            || crate::known::method_accessor::CLASS.includes(self.class())
+            || self.is_named("java/lang/reflect/Method", "invoke")
+    }
+
     pub fn is_named(&self, class: &str, name: &str) -> bool {
         self.class().name == class.as_bytes() && self.name() == name.as_bytes()
     }

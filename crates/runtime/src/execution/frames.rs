@@ -107,6 +107,19 @@ impl<'t> Frames<'t> {
         Self { frame, return_address, slow, outer, inlined: None, thread: PhantomData }
     }
 
+    /// The bytes of the calling thread's frames down to the newest call from Rust.
+    pub(crate) fn size_of_newest_call(thread: &ThreadRecord) -> usize {
+        let (start, mut size) = (thread.head.anchor_frame.get(), 0);
+        // SAFETY: each frame starts with its record, and that of the call stub with a zero.
+        unsafe {
+            while let first @ 1.. = word(start + size) {
+                let baseline = || Linkage::at(first).map_or(0, |linkage| linkage.info.frame_size);
+                size += Optimized::of_frame(first).map_or_else(baseline, |code| code.frame_size) as usize;
+            }
+        }
+        size
+    }
+
     /// Only the frames down to the newest call from Rust.
     pub fn newest_call(self) -> Self {
         Self { outer: std::ptr::null(), ..self }
@@ -162,6 +175,11 @@ impl<'t> Frame<'t> {
     #[inline]
     pub fn method(self) -> &'static Method {
         self.linkage.method()
+    }
+
+    #[inline]
+    pub(crate) fn is_optimized(self) -> bool {
+        self.inlined.is_some()
     }
 
     #[inline]
@@ -316,7 +334,9 @@ impl<'t> Frame<'t> {
     }
 
     fn visit_registers(self, registers: u16, visit: &mut dyn FnMut(&Slot)) {
-        for register in (0..abi::SAVED_REGISTERS).filter(|register| registers >> register & 1 != 0) {
+        for register in
+            (0..(u16::BITS - registers.leading_zeros()) as usize).filter(|register| registers >> register & 1 != 0)
+        {
             // SAFETY: only a site that calls a helper has any, and they are at the start of the slow frame.
             visit(unsafe { &*((self.slow + register * WORD) as *const Slot) });
         }

@@ -92,10 +92,12 @@ impl AddressSpace {
         self.data.start() == PREFERRED_ADDRESS
     }
 
+    #[inline]
     pub fn heap_base(&self) -> usize {
         self.data.start() + BELOW_HEAP
     }
 
+    #[inline]
     pub fn start(&self, area: Area) -> usize {
         match area {
             Area::Constant => self.data.start() + MODULES_CAPACITY,

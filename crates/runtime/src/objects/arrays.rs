@@ -4,17 +4,24 @@ use crate::{Failure, Raw, errors};
 use abi::object::REFERENCE_SIZE;
 use heap::Shape;
 
-/// Copies if no check is needed per element and none fails, and says whether it did.
+/// Copies if no check fails, and says whether it did.
 #[inline]
-pub(crate) fn copy_unchecked(source: Raw, from: i32, target: Raw, to: i32, length: i32) -> bool {
+pub(crate) fn copy_if_valid(source: Raw, from: i32, target: Raw, to: i32, length: i32) -> bool {
     let (source_class, target_class) = (source.class(), target.class());
     let is_compatible = source_class == target_class || source_class.is_subtype_of(target_class);
-    if !is_compatible || !target_class.is_array() || (from | to | length) < 0 {
+    let holds_objects = |class: &crate::Class| class.layout.shape == Shape::ObjectArray;
+    if !(is_compatible || holds_objects(source_class) && holds_objects(target_class))
+        || !target_class.is_array()
+        || (from | to | length) < 0
+    {
         return false;
     }
     let [from, to, length] = [from, to, length].map(|value| value as usize);
     if from + length > source.length() || to + length > target.length() {
         return false;
+    }
+    if !is_compatible {
+        return copy_fitting(source, from, target, to, length);
     }
     let shift = target_class.layout.head.size;
     // SAFETY: both ranges are inside their arrays. The C library moves aligned words whole.
@@ -29,8 +36,20 @@ pub(crate) fn copy_unchecked(source: Raw, from: i32, target: Raw, to: i32, lengt
     true
 }
 
+/// Copies up to the first element that the target cannot hold, and says whether there was none.
+fn copy_fitting(source: Raw, from: usize, target: Raw, to: usize, length: usize) -> bool {
+    let wanted = target.class().component().expect("the target is an array");
+    (0..length).all(|index| {
+        let element = source.element(from + index);
+        element.is_none_or(|element| element.is_instance_of(wanted)) && {
+            target.set_element(to + index, element);
+            true
+        }
+    })
+}
+
 pub fn copy(source: Raw, from: i32, target: Raw, to: i32, length: i32) -> Result<(), Failure> {
-    if copy_unchecked(source, from, target, to, length) {
+    if copy_if_valid(source, from, target, to, length) {
         return Ok(());
     }
     let mismatch = |detail: String| Err(Failure::new(errors::ARRAY_STORE, format!("arraycopy: {detail}")));
@@ -56,18 +75,11 @@ pub fn copy(source: Raw, from: i32, target: Raw, to: i32, length: i32) -> Result
             return outside(format!("last {role} index {end} out of bounds for {source_type}[{}]", array.length()));
         }
     }
-    for index in 0..length as usize {
-        let element = source.element(from as usize + index);
-        if element.is_some_and(|element| !element.is_instance_of(target_element)) {
-            return mismatch(match target_element.is_subtype_of(source_element) {
-                true => format!(
-                    "element type mismatch: can not cast one of the elements of {source_element}[] to the type of \
-                     the destination array, {target_element}"
-                ),
-                false => format!("type mismatch: can not copy {source_element}[] into {target_element}[]"),
-            });
-        }
-        target.set_element(to as usize + index, element);
-    }
-    Ok(())
+    mismatch(match target_element.is_subtype_of(source_element) {
+        true => format!(
+            "element type mismatch: can not cast one of the elements of {source_element}[] to the type of the \
+             destination array, {target_element}"
+        ),
+        false => format!("type mismatch: can not copy {source_element}[] into {target_element}[]"),
+    })
 }

@@ -14,8 +14,33 @@ const BOXES: [(Kind, &str); 8] = [
     (Kind::Short, "java/lang/Short"),
 ];
 
-fn value_offset(class: &Class) -> usize {
+pub(crate) fn value_offset(class: &Class) -> usize {
     class.fields.iter().find(|field| !field.is_static()).expect("a box has a value").offset as usize
+}
+
+/// The boxes that `valueOf` shares. It is valid until the next safepoint.
+pub(crate) struct Shared<'t> {
+    pub array: Raw<'t>,
+    pub kind: Kind,
+    /// The number in the first.
+    pub lowest: i16,
+}
+
+impl<'t> Shared<'t> {
+    /// `None` unless the class keeps them in an array that has been filled.
+    pub fn of(class: &Class) -> Option<Self> {
+        let &(kind, name) = BOXES.iter().find(|(_, name)| name.as_bytes() == class.name)?;
+        let holder = Loader::boot().find_loaded(format!("{name}${}Cache", name.rsplit('/').next()?).as_bytes())?;
+        let field = holder.field_named(b"cache").filter(|_| holder.is_initialized())?;
+        let array = holder.mirror().read_reference(field.offset as usize)?;
+        Some(Self { array, kind, lowest: if kind == Kind::Char { 0 } else { i8::MIN.into() } })
+    }
+
+    pub fn find(&self, bits: u64) -> Option<Raw<'t>> {
+        let number = if self.kind == Kind::Long { bits as i64 } else { (bits as i32).into() };
+        let index = usize::try_from(number.wrapping_sub(self.lowest.into())).ok()?;
+        (index < self.array.length()).then(|| self.array.element(index))?
+    }
 }
 
 /// Returns references as they are, and null for `void`.

@@ -76,8 +76,9 @@ pub fn refresh<'t>(continuation: Raw<'t>) -> Option<(Frames<'t>, Vec<Raw<'t>>)> 
 fn visit_frames(frames: Frames, visit: &mut dyn FnMut(&Slot)) {
     for frame in frames {
         frame.visit_references(visit);
+        // Optimized code keeps its classes alive.
         let class = frame.method().class();
-        if class.layout.unloadable {
+        if class.layout.unloadable && !frame.is_optimized() {
             visit(&Slot::new(class.mirror().bits()));
         }
     }
@@ -152,9 +153,9 @@ impl<'s> Thread<'s> {
 
     /// Makes sure that the continuation's chunk can take the newest frames.
     pub(super) fn reserve_chunk(&mut self) -> Result<Chunk<'s>> {
-        let size: usize = Frames::of(self).newest_call().map(|frame| frame.size()).sum();
-        let mut references = 0;
-        self.visit_continuation(&mut |_| references += 1);
+        // Counting the references would take as long as saving them. A frame has no more than it has words.
+        let size = Frames::size_of_newest_call(self);
+        let references = size / WORD + abi::SAVED_REGISTERS + self.stack_locks().len();
         let continuation = self.keep(self.continuation()).expect("a thread that is not pinned has a continuation");
         let record = match self.keep(continuation.raw(self).reference(fields::TAIL)) {
             Some(record) => record,

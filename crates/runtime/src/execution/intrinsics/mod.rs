@@ -1,10 +1,14 @@
 //! The methods of the JDK that get a fast path in front of their ordinary code.
 
 mod big_integers;
+mod ciphers;
 mod digests;
+mod encodings;
+mod numbers;
 mod objects;
 mod text;
 
+use crate::objects::raw::Primitive;
 use crate::thread::ThreadRecord;
 use crate::{Method, Raw, known};
 use abi::{Intrinsic, LeafResult};
@@ -38,6 +42,43 @@ impl<'t> Call<'t> {
         // SAFETY: the table below ties each function to a method with a reference there.
         unsafe { Raw::from_bits(self.int(index) as u32) }
     }
+
+    /// The `length` elements of the array in argument `array`, from the index in the next argument.
+    #[inline]
+    fn range<T: Primitive>(self, array: usize, length: usize) -> Option<&'t [T]> {
+        self.object(array)?.elements().get(self.size(array + 1)?..)?.get(..length)
+    }
+
+    /// The same, up to the index in the argument after that.
+    fn up_to<T: Primitive>(self, array: usize) -> Option<&'t [T]> {
+        self.range(array, self.size(array + 2)?.checked_sub(self.size(array + 1)?)?)
+    }
+
+    /// A range to write, unless it is in the array in argument `source`.
+    #[inline]
+    fn target<T: Primitive>(self, array: usize, length: usize, source: usize) -> Option<&'t mut [T]> {
+        self.range::<T>(array, length).filter(|_| self.object(array) != self.object(source))?;
+        let start = self.object(array)?.data::<T>().wrapping_add(self.size(array + 1)?);
+        // SAFETY: the range was just checked.
+        Some(unsafe { std::slice::from_raw_parts_mut(start, length) })
+    }
+}
+
+/// For the functions that do so much work that a search does not count. They decline if a release lacks the field.
+fn offset_of(object: Raw, name: &[u8]) -> Option<usize> {
+    object.class().lineage().find_map(|class| class.field_named(name)).map(|field| field.offset as usize)
+}
+
+fn field<'t>(object: Raw<'t>, name: &[u8]) -> Option<Raw<'t>> {
+    object.read_reference(offset_of(object, name)?)
+}
+
+/// The C library's function of one argument with this name.
+macro_rules! real {
+    ($name:literal) => {{
+        static FUNCTION: numbers::Real = numbers::Real::new($name);
+        |call| FUNCTION.apply(call, 1)
+    }};
 }
 
 /// What a leaf function can return.
@@ -101,8 +142,6 @@ leaves! {
     "java/lang/Class" "isPrimitive" "()Z" => |call| Some(call.object(0)?.mirrored().is_primitive()),
     "java/lang/Class" "getModifiers" "()I" => |call| Some(i32::from(call.object(0)?.get(known::class::MODIFIERS))),
     "java/lang/Class" "getSuperclass" "()Ljava/lang/Class;" => objects::superclass,
-    "java/lang/ref/Reference" "refersTo0" "(Ljava/lang/Object;)Z" => objects::refers_to,
-    "java/lang/ref/PhantomReference" "refersTo0" "(Ljava/lang/Object;)Z" => objects::refers_to,
     "java/lang/reflect/Array" "newArray" "(Ljava/lang/Class;I)Ljava/lang/Object;" => objects::new_array,
     "java/lang/reflect/Array" "getLength" "(Ljava/lang/Object;)I" => objects::array_length,
     "jdk/internal/misc/Unsafe" "allocateInstance" "(Ljava/lang/Class;)Ljava/lang/Object;" => objects::new_instance,
@@ -127,6 +166,25 @@ leaves! {
     "sun/security/provider/SHA" "implCompress0" "([BI)V" => digests::sha1,
     "sun/security/provider/SHA2" "implCompress0" "([BI)V" => digests::sha256,
     "sun/security/provider/SHA5" "implCompress0" "([BI)V" => digests::sha512,
+    "sun/security/provider/DigestBase" "implCompressMultiBlock0" "([BII)I" => digests::many_blocks,
+    "com/sun/crypto/provider/CounterMode" "implCrypt" "([BII[BI)I" => ciphers::count,
+    "com/sun/crypto/provider/CipherBlockChaining" "implEncrypt" "([BII[BI)I" => |call| ciphers::chain(call, true),
+    "com/sun/crypto/provider/CipherBlockChaining" "implDecrypt" "([BII[BI)I" => |call| ciphers::chain(call, false),
+    "com/sun/crypto/provider/GHASH" "processBlocks" "([BII[J[J)V" => ciphers::authenticate,
+    "com/sun/crypto/provider/ChaCha20Cipher" "implChaCha20Block" "([I[B)I" => ciphers::dance,
+    "java/util/zip/CRC32" "updateBytes0" "(I[BII)I" => encodings::crc32,
+    "java/util/zip/CRC32C" "updateBytes" "(I[BII)I" => encodings::crc32c,
+    "java/util/zip/Adler32" "updateBytes" "(I[BII)I" => encodings::adler32,
+    "java/util/Base64$Encoder" "encodeBlock" "([BII[BIZ)V" => encodings::encode_base64,
+    "java/util/Base64$Decoder" "decodeBlock" "([BII[BIZZ)I" => encodings::decode_base64,
+    "java/util/DualPivotQuicksort" "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V" => numbers::sort::<i32>,
+    "java/util/DualPivotQuicksort" "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V" => numbers::sort::<i64>,
+    "java/lang/Math" "sin" "(D)D" => real!(c"sin"),
+    "java/lang/Math" "cos" "(D)D" => real!(c"cos"),
+    "java/lang/Math" "tan" "(D)D" => real!(c"tan"),
+    "java/lang/Math" "exp" "(D)D" => real!(c"exp"),
+    "java/lang/Math" "log" "(D)D" => real!(c"log"),
+    "java/lang/Math" "pow" "(DD)D" => numbers::power,
 }
 
 pub(crate) fn leaf_functions() -> usize {
@@ -152,6 +210,9 @@ pub fn find(method: &Method) -> Option<Intrinsic> {
         }
         (b"java/lang/Object", b"getClass") => Intrinsic::GetClass,
         (b"java/lang/Object", b"hashCode") | (b"java/lang/System", b"identityHashCode") => Intrinsic::IdentityHash,
+        (b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference", b"refersTo0") => {
+            Intrinsic::RefersTo(known::reference::REFERENT.offset() as u32)
+        }
         (b"java/lang/Class", b"isInstance") => Intrinsic::IsInstance,
         // Where these are Java code, inlining them is better.
         (b"java/lang/Class" | b"java/lang/StringCoding", _) if is_plain_java(method) => return None,

@@ -7,7 +7,7 @@ use heap::Shape;
 
 #[inline]
 pub(super) fn copy_array(call: Call) -> Option<()> {
-    arrays::copy_unchecked(call.object(0)?, call.int(1), call.object(2)?, call.int(3), call.int(4)).then_some(())
+    arrays::copy_if_valid(call.object(0)?, call.int(1), call.object(2)?, call.int(3), call.int(4)).then_some(())
 }
 
 pub(super) fn clone(call: Call) -> Option<Raw> {
@@ -44,8 +44,4 @@ pub(super) fn is_assignable(call: Call) -> Option<bool> {
 pub(super) fn superclass(call: Call) -> Option<Option<Raw>> {
     let class = call.object(0)?.mirrored();
     Some(class.parent.filter(|_| !class.is_interface()).map(Class::mirror))
-}
-
-pub(super) fn refers_to(call: Call) -> Option<bool> {
-    Some(call.object(0)?.reference(known::reference::REFERENT) == call.object(1))
 }

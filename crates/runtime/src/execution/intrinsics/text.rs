@@ -4,20 +4,6 @@ use super::Call;
 use crate::objects::raw::Primitive;
 use classfile::Kind;
 
-/// The `length` elements of the array in argument `array`, from the index in the next argument.
-#[inline]
-fn range<T: Primitive>(call: Call<'_>, array: usize, length: usize) -> Option<&[T]> {
-    call.object(array)?.elements().get(call.size(array + 1)?..)?.get(..length)
-}
-
-/// As [`range`], for a range to write, which no other in use overlaps.
-#[inline]
-fn target<'t, T: Primitive>(call: Call<'t>, array: usize, length: usize) -> Option<&'t mut [T]> {
-    range::<T>(call, array, length).filter(|_| call.object(array) != call.object(0))?;
-    // SAFETY: the range was just checked.
-    Some(unsafe { std::slice::from_raw_parts_mut(call.object(array)?.data::<T>().add(call.size(array + 1)?), length) })
-}
-
 pub(super) fn equals(call: Call) -> Option<bool> {
     Some(call.object(0)?.elements::<u8>() == call.object(1)?.elements::<u8>())
 }
@@ -50,7 +36,7 @@ pub(super) fn index_of(call: Call) -> Option<i32> {
 
 pub(super) fn inflate(call: Call) -> Option<()> {
     let length = call.size(4)?;
-    let (source, target) = (range::<u8>(call, 0, length)?, target::<u16>(call, 2, length)?);
+    let (source, target) = (call.range::<u8>(0, length)?, call.target::<u16>(2, length, 0)?);
     target.iter_mut().zip(source).for_each(|(wide, &byte)| *wide = byte.into());
     Some(())
 }
@@ -63,7 +49,7 @@ pub(super) fn compress(call: Call) -> Option<i32> {
 #[inline]
 pub(super) fn narrow(call: Call, highest: u16) -> Option<i32> {
     let length = call.size(4)?;
-    let (source, target) = (range::<u16>(call, 0, length)?, target::<u8>(call, 2, length)?);
+    let (source, target) = (call.range::<u16>(0, length)?, call.target::<u8>(2, length, 0)?);
     let runs =
         source.as_chunks::<16>().0.iter().take_while(|run| run.iter().fold(0, |all, unit| all | unit) <= highest);
     let mut count = 16 * runs.count();
@@ -73,11 +59,11 @@ pub(super) fn narrow(call: Call, highest: u16) -> Option<i32> {
 }
 
 pub(super) fn has_negatives(call: Call) -> Option<bool> {
-    Some(!range::<u8>(call, 0, call.size(2)?)?.is_ascii())
+    Some(!call.range::<u8>(0, call.size(2)?)?.is_ascii())
 }
 
 pub(super) fn count_ascii(call: Call) -> Option<i32> {
-    let bytes = range::<u8>(call, 0, call.size(2)?)?;
+    let bytes = call.range::<u8>(0, call.size(2)?)?;
     let count = 32 * bytes.as_chunks::<32>().0.iter().take_while(|run| run.is_ascii()).count();
     Some((count + bytes[count..].iter().take_while(|byte| byte.is_ascii()).count()) as i32)
 }
@@ -86,7 +72,7 @@ pub(super) fn count_ascii(call: Call) -> Option<i32> {
 #[inline]
 fn polynomial<T: Primitive + Into<i32>>(call: Call) -> Option<i32> {
     let step = |hash: i32, element: &T| hash.wrapping_mul(31).wrapping_add((*element).into());
-    let (runs, rest) = range::<T>(call, 0, call.size(2)?)?.as_chunks::<4>();
+    let (runs, rest) = call.range::<T>(0, call.size(2)?)?.as_chunks::<4>();
     let hash = runs
         .iter()
         .fold(call.int(3), |hash, run| hash.wrapping_mul(31i32.pow(4)).wrapping_add(run.iter().fold(0, step)));

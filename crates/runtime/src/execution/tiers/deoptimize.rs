@@ -5,9 +5,10 @@ use super::{Warm, trace};
 use crate::execution::frames::{Frame, Frames, Inlined};
 use crate::execution::helpers::Outcome;
 use crate::objects::allocation;
+use crate::objects::boxes::Shared;
 use crate::{Method, Raw, Thread};
 use abi::WORD;
-use abi::optimized::{Place, Reason, Resume, Source};
+use abi::optimized::{LOCK_COUNT, Place, Reason, Resume, Source, VirtualObject};
 use classfile::Kind;
 use std::cell::RefCell;
 
@@ -60,15 +61,25 @@ fn warm(method: &Method) -> &'static Warm {
 fn rebuild(thread: &Thread, frame: Frame, innermost: Inlined, address: usize, result: u64) -> Outcome {
     let code = innermost.code;
     let described = innermost.stop.objects.of(code.objects);
-    let objects: Vec<_> =
-        described.iter().map(|object| allocate(thread, object.class.0, object.length as usize)).collect();
+    let shared_box = |object: &VirtualObject| {
+        Shared::of(class_with_id(object.class.0))?.find(frame.read(code, object.places.of(code.places)[0].source))
+    };
+    let shared: Vec<_> = described.iter().map(|object| object.is_box.then(|| shared_box(object)).flatten()).collect();
+    let make = |(object, shared): (&VirtualObject, &Option<_>)| {
+        shared.unwrap_or_else(|| allocate(thread, object.class.0, object.length as usize))
+    };
+    let objects: Vec<_> = described.iter().zip(&shared).map(make).collect();
     let read = |place: &Place| match place.source {
         Source::Object(index) => objects[index as usize].bits().into(),
         source => frame.read(code, source),
     };
-    for (object, description) in objects.iter().zip(described) {
-        for place in description.places.of(code.places) {
+    for (index, &object) in objects.iter().enumerate().filter(|&(index, _)| shared[index].is_none()) {
+        for place in described[index].places.of(code.places) {
             match place.kind {
+                _ if place.offset == LOCK_COUNT => {
+                    // No other thread has the object, so this never blocks.
+                    (locks_left(innermost, index)..read(place) as i32).for_each(|_| _ = thread.try_lock(object))
+                }
                 Kind::Reference => object.write_reference(place.offset as usize, thread.rooted(read(place) as u32)),
                 kind => object.write_bits(place.offset as usize, kind, read(place)),
             }
@@ -97,6 +108,18 @@ fn rebuild(thread: &Thread, frame: Frame, innermost: Inlined, address: usize, re
         thread.head.rebuilt_size.set(words.len() * WORD);
         Outcome::Resume { frame: frame.address + size - words.len() * WORD, address, result }
     })
+}
+
+/// How many of the synchronized methods that an exception has left inside `remaining` had locked a virtual object.
+fn locks_left(remaining: Inlined, object: usize) -> i32 {
+    let Inlined { code, stop, .. } = remaining;
+    let all = Inlined { scope: &code.scopes[stop.scope as usize], ..remaining }.and_callers();
+    let places = all
+        .take_while(|left| !std::ptr::eq(left.scope, remaining.scope))
+        .flat_map(|left| left.scope.places.of(code.places));
+    places
+        .filter(|place| (place.offset as usize, place.source) == (abi::FRAME_LOCK, Source::Object(object as u32)))
+        .count() as i32
 }
 
 /// The values for the new frames are in no root, so a full nursery is no reason to collect here.

@@ -7,13 +7,14 @@ use crate::execution::intrinsics;
 use crate::known::{self, member_name};
 use crate::linking::{handles, pool, slots};
 use crate::metadata::Area;
+use crate::objects::boxes;
 use crate::{Class, Loader, Local, Method, Raw, Thread, vm};
 use abi::object::REFERENCE_SHIFT;
 use abi::optimized::{Callee, ClassId, MethodId, ObjectId};
 use abi::{CallKind, Intrinsic, SlotKey};
 use classfile::{Kind, Opcode, Span, access, attribute, descriptor};
 use heap::Shape;
-use masm::Search;
+use masm::{Boxing, Search};
 use optimizer::vm::*;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -208,6 +209,8 @@ impl Vm for View<'_, '_> {
                 _ => Inlining::Allowed,
             },
             is_scoped: method.is(MethodFlags::SCOPED),
+            is_caller_sensitive: method.is(MethodFlags::CALLER_SENSITIVE),
+            is_transparent: method.is_transparent(),
             has_profile: warm.is_some(),
             bytecode_size: method.code().map_or(0, |code| code.bytecode.len()),
             optimized_size: warm.map_or(0, |warm| warm.optimized_size.load(Relaxed) as usize),
@@ -322,6 +325,23 @@ impl Vm for View<'_, '_> {
 
     fn array_class(&mut self, class: ClassId) -> Option<ClassId> {
         class_with_id(class.0).array.get().map(|array| self.keep(array))
+    }
+
+    fn boxing(&mut self, method: MethodId) -> Option<(Boxing, Object)> {
+        let method = Method::with_id(method);
+        let (class, shared) = (method.class(), boxes::Shared::of(method.class())?);
+        let takes_number = method.descriptor().get(..3) == Some(&[b'(', shared.kind.descriptor_char(), b')']);
+        (takes_number && class.is_initialized() && method.replacement().is_none()).then_some(())?;
+        let boxing = Boxing {
+            class: ClassId(class.id()),
+            size: class.layout.head.size,
+            offset: boxes::value_offset(class) as u32,
+            kind: shared.kind,
+            lowest: shared.lowest,
+            shared: shared.array.length() as u32,
+        };
+        let Constant::Object(array) = self.reference(shared.array.bits()) else { return None };
+        Some((boxing, array))
     }
 
     fn mirror(&mut self, class: ClassId) -> Object {
