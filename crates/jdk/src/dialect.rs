@@ -43,6 +43,8 @@ pub struct Dialect {
     pub main_methods: MainMethods,
     /// The main class that runs a source file, and the VM options that it gets.
     pub source_launcher: (&'static str, &'static [&'static str]),
+    /// Tools, each with a VM option that it gets only in this release.
+    pub tool_options: &'static [(&'static str, &'static str)],
     /// Whether a command line without a program gets a summary in place of the whole help.
     pub has_concise_usage: bool,
     /// Whether the launcher warns of the options from before JDK 1.2, and has dropped some.
@@ -100,6 +102,7 @@ const JDK_25: Dialect = Dialect {
         "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher",
         &["-Dsun.java.launcher.mode=source", "--add-modules=ALL-DEFAULT"],
     ),
+    tool_options: &[],
     has_concise_usage: true,
     retires_old_options: true,
     unknown_options: &[],
@@ -131,6 +134,7 @@ const JDK_21: Dialect = Dialect {
     has_security_manager: true,
     main_methods: MainMethods::TypeBits,
     source_launcher: ("jdk.compiler/com.sun.tools.javac.launcher.Main", &["--add-modules=ALL-DEFAULT"]),
+    tool_options: &[("rmiregistry", "-Djava.security.manager=allow")],
     has_concise_usage: false,
     retires_old_options: false,
     unknown_options: &["--illegal-native-access", "--sun-misc-unsafe-memory-access"],
@@ -161,7 +165,13 @@ const JDK_17: Dialect = Dialect {
     buffer_constructor: "(JI)V",
     details_reflection_errors: false,
     main_methods: MainMethods::Classic,
-    unknown_options: &["--finalization", "--illegal-native-access", "--sun-misc-unsafe-memory-access"],
+    tool_options: &[],
+    unknown_options: &[
+        "--disable-@files",
+        "--finalization",
+        "--illegal-native-access",
+        "--sun-misc-unsafe-memory-access",
+    ],
     ..JDK_21
 };
 

@@ -274,7 +274,7 @@ impl Command {
             b"--list-modules" => self.query = Some(Query::ListModules),
             b"--show-resolved-modules" => self.show_resolved_modules = true,
             b"-showversion" | b"--show-version" => self.show_version = Some(option == b"-showversion"),
-            b"--disable-@files" => {}
+            b"--disable-@files" if !dialect.unknown_options.contains(&"--disable-@files") => {}
             b"-Xdiag" => self.vm_options.push(b"-Dsun.java.launcher.diag=true".into()),
             b"--show-module-resolution" => self.vm_options.push(b"-Djdk.module.showModuleResolution=true".into()),
             b"--validate-modules" => self.ask_vm(b"-Djdk.module.validation=true", Query::StartOnly),

@@ -69,7 +69,7 @@ fn launch(mut arguments: Vec<Bytes>, built_in: Option<BuiltInVm>) -> Result<i32,
         return request.fulfil(jdk).map(|()| 0);
     }
     let expanded = match tool {
-        Some(tool) => tool.java_arguments(arguments, &jdk.home, &jdk.root)?,
+        Some(tool) => tool.java_arguments(arguments, jdk)?,
         None => expansion::for_java(arguments, variable(expansion::OPTIONS_VARIABLE))?,
     };
     run(jdk, tool, &expanded, built_in, &trace)

@@ -5,6 +5,8 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use jdk::Jdk;
+
 use crate::command::is_class_path_option;
 use crate::failure::Failure;
 use crate::{Bytes, expansion, variable, wildcard};
@@ -37,7 +39,7 @@ impl Tool {
     }
 
     /// The `java` command line that runs the tool with these arguments.
-    pub fn java_arguments(&self, mut arguments: Vec<Bytes>, home: &Path, root: &Path) -> Result<Vec<Bytes>, Failure> {
+    pub fn java_arguments(&self, mut arguments: Vec<Bytes>, jdk: &Jdk) -> Result<Vec<Bytes>, Failure> {
         if self.has("@files") {
             arguments = expansion::for_tool(arguments)?;
         }
@@ -50,9 +52,12 @@ impl Tool {
         }
         let mut line = Vec::new();
         line.extend(variable("CLASSPATH").map(|path| [b"-Denv.class.path=", &wildcard::expand(&path)[..]].concat()));
-        line.push([b"-Dapplication.home=", home.as_os_str().as_bytes()].concat());
-        line.extend(self.has("copies-jdk").then(|| [b"-Djava.home=", root.as_os_str().as_bytes()].concat()));
+        line.push([b"-Dapplication.home=", jdk.home.as_os_str().as_bytes()].concat());
+        line.extend(self.has("copies-jdk").then(|| [b"-Djava.home=", jdk.root.as_os_str().as_bytes()].concat()));
         line.extend(self.settings.split(' ').filter(|word| word.starts_with('-')).chain(["-Xms8m"]).map(Bytes::from));
+        line.extend(
+            jdk.dialect.tool_options.iter().filter(|(tool, _)| *tool == self.name).map(|&(_, option)| option.into()),
+        );
         line.extend(for_vm.iter().map(|option| option[2..].to_vec()));
         line.extend(["-m", self.main].map(Bytes::from));
         line.extend(for_tool);
@@ -83,11 +88,8 @@ mod tests {
 
     #[test]
     fn moves_j_options_to_the_vm() {
-        let line = Tool::named(b"javac").unwrap().java_arguments(
-            words("-d out -J-Xmx1g @list"),
-            Path::new("/home"),
-            Path::new("/jdk"),
-        );
+        let jdk = Jdk { home: "/home".into(), ..jdk::find().unwrap().clone() };
+        let line = Tool::named(b"javac").unwrap().java_arguments(words("-d out -J-Xmx1g @list"), &jdk);
         let expected = "-Dapplication.home=/home --add-modules=ALL-DEFAULT -Xms8m -Xmx1g \
                         -m jdk.compiler/com.sun.tools.javac.Main -d out @list";
         assert!(line.unwrap().ends_with(&words(expected)));
