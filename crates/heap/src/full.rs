@@ -5,11 +5,10 @@ use crate::marks::Marks;
 use crate::object::{objects_in, write_filler};
 use crate::references::{self, Discovered, Tracer};
 use crate::team::Team;
-use crate::{Collection, Heap, Object, ReferenceFields, Roots, Shape, Slot, State, address, cards};
+use crate::{Collection, Heap, Object, ReferenceFields, Roots, Shape, Slot, State, cards};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
-use sys::memory::PAGE;
 
 /// How many objects a marker lets the processor fetch while it scans another.
 const PREFETCHED: usize = 8;
@@ -75,7 +74,7 @@ pub(crate) fn collect(
     if kind == Collection::IntoFixed {
         heap.fixed.set_top(end);
     }
-    shrink_old(heap, end.max(heap.old.start));
+    heap.old.set_top(end.max(heap.old.start));
     heap.evacuated(&heap.eden);
     heap.evacuated(&heap.survivors[state.occupied]);
 }
@@ -101,17 +100,6 @@ fn sweep_fixed(marks: &Marks, fields: ReferenceFields, range: Range<usize>, imag
     // SAFETY: a hole holds only dead objects.
     holes.iter().for_each(|hole| unsafe { write_filler(hole.clone()) });
     holes
-}
-
-/// Sets the old space's top, and restores the zeros above it that allocation relies on.
-fn shrink_old(heap: &Heap, top: usize) {
-    let page = top.next_multiple_of(PAGE);
-    // SAFETY: nothing lives above the new top.
-    unsafe {
-        std::ptr::write_bytes(address(top) as *mut u8, 0, page - top);
-        sys::memory::discard(address(page), heap.old.top().saturating_sub(page).next_multiple_of(PAGE));
-    }
-    heap.old.set_top(top);
 }
 
 impl Marker<'_> {

@@ -33,9 +33,9 @@ use space::Space;
 use std::cell::Cell;
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
-use sys::memory::{HUGE_PAGE, PAGE};
+use sys::memory::HUGE_PAGE;
 
 /// Offsets from the heap base.
 pub const FIXED_SPACE: Range<usize> = NULL_GUARD_SIZE..512 << 20;
@@ -83,8 +83,6 @@ pub struct Heap {
     old: Space,
     eden: Space,
     survivors: [Space; 2],
-    /// Eden is zero from here up without being cleared.
-    eden_untouched: AtomicUsize,
     pager: Pager,
     /// The head of the list of references for the class library to enqueue.
     pub pending_references: AtomicU32,
@@ -130,7 +128,6 @@ impl Heap {
             old: Space::new(FIXED_SPACE.end..nursery),
             eden: Space::new(part(0)),
             survivors: [Space::new(part(1)), Space::new(part(2))],
-            eden_untouched: AtomicUsize::new(0),
             pager: Pager::new(nursery),
             pending_references: AtomicU32::new(0),
             starts: OnceLock::new(),
@@ -159,11 +156,8 @@ impl Heap {
 
     /// Takes zeroed memory from eden, as offsets from the heap base. `None` calls for a collection.
     pub fn take_young(&'static self, size: usize) -> Option<usize> {
-        let start = self.eden.take(size)?;
-        let dirty = self.eden_untouched.load(Relaxed).saturating_sub(start).min(size);
-        // SAFETY: the range was just taken, so it is this thread's alone.
-        unsafe { std::ptr::write_bytes(address(start) as *mut u8, 0, dirty) };
-        if dirty < size {
+        let start = self.eden.take_zeroed(size)?;
+        if start + size > self.eden.touched() {
             self.pager.follow(start + size, self.eden.start + self.eden.budget(), || self.limits.has_spare_processor());
         }
         Some(start)
@@ -181,7 +175,7 @@ impl Heap {
             state.sizing.make_room(self.old.used(), size).then_some(())?;
             self.apply(&state.sizing);
         }
-        self.old.take(size).inspect(|&start| self.starts().record(start..start + size))
+        self.old.take_zeroed(size).inspect(|&start| self.starts().record(start..start + size))
     }
 
     fn starts(&self) -> &ObjectStarts {
@@ -229,7 +223,7 @@ impl Heap {
 
     /// About how much of the heap is in memory.
     pub fn resident_size(&self) -> usize {
-        self.old.used() + self.eden_untouched.load(Relaxed).max(self.eden.top()) - self.eden.start
+        [&self.old, &self.eden, &self.survivors[0], &self.survivors[1]].map(Space::resident_size).iter().sum()
     }
 
     pub fn max_size(&self) -> usize {
@@ -262,7 +256,6 @@ impl Heap {
         if self.limits.verify {
             verify::check(self, roots, fields);
         }
-        self.eden_untouched.fetch_max(self.eden.top(), Relaxed);
         let mut started = Instant::now();
         if kind == Collection::Young {
             young::collect(self, state, roots, fields);
@@ -279,9 +272,10 @@ impl Heap {
                 state.sizing.start_over();
             }
             state.sizing.after_full(self.old.used());
-            self.release_unused(if kind == Collection::Idle { 0 } else { state.sizing.eden });
+            self.release_old(if kind == Collection::Idle { 0 } else { state.sizing.old });
             state.totals[1].add(&mut started);
         }
+        self.release_nursery(state, if kind == Collection::Idle { 0 } else { state.sizing.eden });
         self.apply(&state.sizing);
         if self.limits.verify {
             verify::check(self, roots, fields);
@@ -289,13 +283,17 @@ impl Heap {
         kind
     }
 
-    /// Returns the empty nursery's memory to the system, except for the eden that will be filled next.
-    fn release_unused(&self, eden_size: usize) {
-        let kept = (self.eden.start + eden_size).next_multiple_of(PAGE).min(self.eden.end);
-        // SAFETY: a full collection has just emptied the nursery.
-        unsafe { sys::memory::discard(address(kept), self.survivors[1].end - kept) };
-        self.eden_untouched.fetch_min(kept, Relaxed);
-        self.pager.forget(kept);
+    /// Gives back the pages that the old space will not need before its next collection.
+    fn release_old(&self, budget: usize) {
+        // The nursery needs its share of the heap limit now, and the old space can have it later.
+        self.old.release_beyond(budget.min(self.old.used() + self.limits.max.saturating_sub(self.old.used()) / 2));
+    }
+
+    /// The same for the nursery, so that the whole heap stays within its limit as the old space grows.
+    fn release_nursery(&self, state: &State, eden_size: usize) {
+        self.pager.forget(self.eden.release_beyond(eden_size));
+        self.survivors[1 - state.occupied].release_beyond(sizing::survivor_size(eden_size));
+        self.survivors[state.occupied].release_beyond(sizing::survivor_size(eden_size));
     }
 
     /// Empties a nursery space whose survivors have left.

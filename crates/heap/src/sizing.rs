@@ -15,6 +15,9 @@ const TOLERATED_OVERHEAD: f64 = 0.03;
 /// While much survives, eden doubles only after so many collections, in case that lives just longer than eden lasts.
 const PATIENCE: u32 = 4;
 
+/// Eden halves when a collection has more than this to copy for each of its threads.
+const COPIED_PER_THREAD: usize = 48 * MEGABYTE;
+
 /// What is left of the span of a compressed reference.
 pub const LARGEST_HEAP: usize = 28 << 30;
 const _: () = assert!(crate::FIXED_SPACE.end + LARGEST_HEAP + 5 * (LARGEST_EDEN + HUGE_PAGE) <= HEAP_SPAN);
@@ -84,6 +87,10 @@ impl Limits {
     }
 }
 
+pub fn survivor_size(eden: usize) -> usize {
+    eden / 4
+}
+
 pub struct Sizing {
     limits: Limits,
     wanted_eden: usize,
@@ -119,7 +126,7 @@ impl Sizing {
 
     /// How much the next young collection may keep young.
     pub fn survivor_room(&self) -> usize {
-        if self.growing_streak > 0 { self.eden / 16 } else { self.eden / 4 }
+        if self.growing_streak > 0 { self.eden / 16 } else { survivor_size(self.eden) }
     }
 
     pub fn after_young(&mut self, started: Instant, used: usize, copied: usize) {
@@ -127,8 +134,11 @@ impl Sizing {
         // A program that is building up its data gains nothing from a larger eden, or from copying that twice.
         let is_growing = used.saturating_sub(std::mem::replace(&mut self.last_used, used)).min(copied) > self.eden / 4;
         self.growing_streak = if is_growing { self.growing_streak + 1 } else { 0 };
-        let may_help = self.growing_streak.is_multiple_of(PATIENCE);
-        if may_help && started.elapsed().as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD {
+        let most_copied = COPIED_PER_THREAD * (1 + self.limits.helpers(copied));
+        let may_help = self.growing_streak.is_multiple_of(PATIENCE) && 2 * copied <= most_copied;
+        if copied > most_copied && self.limits.young.is_none() {
+            self.wanted_eden = (self.wanted_eden / 2).max(FIRST_EDEN).min(self.limits.largest_eden());
+        } else if may_help && started.elapsed().as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD {
             self.wanted_eden = (2 * self.wanted_eden).min(self.limits.largest_eden());
         }
         self.fit_eden(used);
@@ -153,8 +163,8 @@ impl Sizing {
     }
 
     fn fit_eden(&mut self, used: usize) {
-        // Survivors need room as well as eden.
-        self.eden = self.wanted_eden.min(self.limits.max.saturating_sub(used) * 2 / 3).max(SMALLEST_EDEN);
+        // The copies need room as well as eden.
+        self.eden = self.wanted_eden.min(self.limits.max.saturating_sub(used) / 2).max(SMALLEST_EDEN);
     }
 
     /// How long an unused soft reference is kept: a second for each free megabyte.
