@@ -36,6 +36,10 @@ pub struct Header {
 }
 
 impl Header {
+    pub fn content_size(&self) -> Option<usize> {
+        self.sizes.iter().try_fold(0, |sum, size| size.checked_next_multiple_of(PAGE)?.checked_add(sum))
+    }
+
     pub fn code_size(&self) -> usize {
         self.sizes[Area::Code as usize]
     }
@@ -59,8 +63,7 @@ pub fn open(folder: &Folder, key: Key) -> Option<(File, Header)> {
 /// `None` unless the file is whole.
 pub fn open_path(path: &std::path::Path) -> Option<(File, Header)> {
     let Opened::<Header> { file, header, content_size } = sealed::open(path)?;
-    (header.sizes.iter().map(|size| size.next_multiple_of(PAGE)).sum::<usize>() == content_size)
-        .then_some((file, header))
+    (header.content_size() == Some(content_size)).then_some((file, header))
 }
 
 pub fn map(file: &File, header: &Header, space: &mut AddressSpace, jdk: &jdk::Jdk) -> io::Result<()> {

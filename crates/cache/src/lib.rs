@@ -53,6 +53,13 @@ impl Start {
 
 static START: OnceLock<Start> = OnceLock::new();
 
+/// Whether bytes decode as an image's header. It is the fuzzer's way in, and tries them as a journal too.
+#[doc(hidden)]
+pub fn accepts_header(bytes: &[u8]) -> bool {
+    _ = postcard::from_bytes::<journal::Journal>(bytes);
+    postcard::from_bytes::<Header>(bytes).is_ok_and(|header| header.content_size().is_some())
+}
+
 fn trace(options: &options::VmOptions, message: std::fmt::Arguments) {
     if options.trace_cache {
         eprintln!("[cache] {message}");

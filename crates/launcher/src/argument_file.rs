@@ -25,7 +25,7 @@ pub fn read(name: &[u8]) -> Result<Vec<Bytes>, Failure> {
     }
 }
 
-fn split(mut text: &[u8]) -> Vec<Bytes> {
+pub fn split(mut text: &[u8]) -> Vec<Bytes> {
     let mut arguments = Vec::new();
     let mut argument = Bytes::new();
     loop {

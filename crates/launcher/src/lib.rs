@@ -50,6 +50,13 @@ pub fn main(arguments: Vec<OsString>, built_in: Option<BuiltInVm>) -> i32 {
     launch(arguments.into_iter().map(OsString::into_vec).collect(), built_in).unwrap_or_else(Failure::report)
 }
 
+/// Whether the text of an `@file` is a valid command line. It is the fuzzer's way in.
+#[doc(hidden)]
+pub fn accepts_argument_file(text: &[u8]) -> bool {
+    // A wildcard would list whichever folder the text names.
+    !text.contains(&b'*') && Command::parse(&argument_file::split(text), None, jdk::Dialect::newest()).is_ok()
+}
+
 fn launch(mut arguments: Vec<Bytes>, built_in: Option<BuiltInVm>) -> Result<i32, Failure> {
     let trace = Trace::begin();
     if built_in.is_none()

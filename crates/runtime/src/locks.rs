@@ -2,6 +2,8 @@
 
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
+/// The protocols that are model-checked take their atomics from here, where the checker can put its own.
+pub use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 /// A thread may take only a lock that is later in this list than any it holds.
 /// Only `Threads` may be held across a safepoint, and it is taken inside [`crate::Thread::blocking`].

@@ -55,3 +55,12 @@ pub fn id() -> i32 {
     // SAFETY: it has no preconditions.
     unsafe { libc::gettid() }
 }
+
+/// Lets another thread get on, for longer the more attempts have failed.
+pub fn back_off(attempt: u32) {
+    match attempt {
+        ..200 => std::hint::spin_loop(),
+        200..400 => std::thread::yield_now(),
+        _ => std::thread::sleep(std::time::Duration::from_micros(50)),
+    }
+}

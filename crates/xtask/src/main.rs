@@ -3,6 +3,8 @@
 mod bench;
 mod dist;
 mod kernels;
+mod memory;
+mod server;
 mod test_jdk;
 mod workspace;
 
@@ -16,6 +18,9 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   test [ARGUMENT...]      run the tests on each release, installing JDKs if need be; with arguments, cargo test on one
   bench [--only NAME]     time short programs on Pronto and on the stock JDK
   kernels [NAME...]       time warm loops on both
+  memory [NAME...]        measure the collector, class unloading and many threads on both
+  server [SECONDS]        load Tomcat on both, by default for 20 minutes each
+  fuzz PARSER SECONDS     run cargo fuzz on classes, images, arguments, options or cache
   dist [--output FOLDER]  build a tarball and a .deb, by default in target/dist";
 
 fn main() -> Result<()> {
@@ -25,6 +30,10 @@ fn main() -> Result<()> {
         ["bench"] => bench::compare(None),
         ["bench", "--only", name] => bench::compare(Some(name)),
         ["kernels", ref names @ ..] => kernels::compare(names),
+        ["memory", ref names @ ..] => memory::compare(names),
+        ["server"] => server::compare(20 * 60),
+        ["server", seconds] => server::compare(seconds.parse()?),
+        ["fuzz", parser, seconds] => fuzz(parser, seconds.parse()?),
         ["dist"] => dist::build(&workspace::target_folder()?.join("dist")),
         ["dist", "--output", folder] => dist::build(Path::new(folder)),
         ["--help" | "help"] => {
@@ -52,4 +61,15 @@ fn test(for_cargo: &[&str]) -> Result<()> {
     test_on(&test_jdk::of_release(newest)?, &[])?;
     let arguments = [&FOR_EVERY_RELEASE[..], &["--"], &FOR_ONE_RELEASE].concat();
     older.into_iter().try_for_each(|release| test_on(&test_jdk::of_release(release)?, &arguments))
+}
+
+/// The parsers have no `unsafe`, so they need no sanitizer, and no nightly compiler.
+fn fuzz(parser: &str, seconds: u32) -> Result<()> {
+    let folder = workspace::root().join("crates/checks");
+    let corpus = folder.join("fuzz/corpus").join(parser);
+    std::fs::create_dir_all(&corpus)?;
+    let limits = [format!("-max_total_time={seconds}"), "-timeout=20".into()];
+    let mut command = cargo();
+    command.current_dir(folder).env("PARSER", parser).args(["fuzz", "run", "--sanitizer=none", "parsers"]);
+    run(command.arg(corpus).arg("--").args(limits))
 }

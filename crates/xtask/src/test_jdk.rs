@@ -35,8 +35,11 @@ pub fn of_release(release: u16) -> Result<PathBuf> {
             .and_then(|()| find())
             .inspect_err(|error| eprintln!("{error}; trying the distribution's package."))
             .or_else(|_| {
-                install_package(&format!("openjdk-{release}-jdk-headless"), &format!("java-{release}-openjdk-devel"))
-                    .and_then(|()| find())
+                install_package(
+                    &[&format!("openjdk-{release}-jdk-headless")],
+                    Some(&format!("java-{release}-openjdk-devel")),
+                )
+                .and_then(|()| find())
             })
             .with_context(|| format!("cannot install JDK {release}; install one yourself"))
     })
@@ -62,14 +65,14 @@ fn install_from_conda_forge(release: u16, prefix: &Path) -> Result<()> {
         .arg(format!("openjdk={release}")))
 }
 
-fn install_package(for_apt: &str, for_dnf: &str) -> Result<()> {
+pub fn install_package(for_apt: &[&str], for_dnf: Option<&str>) -> Result<()> {
     if is_installed("apt-get") {
         run(as_root("apt-get").arg("update"))?;
-        run(as_root("apt-get").args(["install", "--yes", for_apt]))
-    } else if is_installed("dnf") {
-        run(as_root("dnf").args(["install", "--assumeyes", for_dnf]))
+        run(as_root("apt-get").args(["install", "--yes"]).args(for_apt))
+    } else if let Some(package) = for_dnf.filter(|_| is_installed("dnf")) {
+        run(as_root("dnf").args(["install", "--assumeyes", package]))
     } else {
-        bail!("there is no apt-get or dnf")
+        bail!("there is no package manager to install {} with", for_apt.join(", "))
     }
 }
 

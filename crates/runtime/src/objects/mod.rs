@@ -8,6 +8,7 @@ pub mod collection;
 pub mod global;
 pub mod idle;
 pub mod monitor;
+mod ownership;
 pub mod raw;
 pub mod reflection;
 pub mod statistics;

@@ -4,7 +4,8 @@
 //! into a [`Monitor`], found in a table by the object's reference. Each collection rebuilds the table, and drops the
 //! monitors that have become idle.
 
-use super::waiters::{Queue, Waiter};
+use super::ownership::{FREE, Ownership};
+use super::waiters::Waiter;
 use crate::execution::debugging::{self, News};
 use crate::locks::{Mutex, Rank};
 use crate::metadata::record_identity;
@@ -15,34 +16,22 @@ use abi::LOCK_STACK_CAPACITY;
 use abi::object::{INFLATED, LOCK_MASK, STACK_LOCKED, UNLOCKED};
 use hashbrown::HashTable;
 use heap::{Object, Slot};
-
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
-const FREE: u64 = 0;
 /// The owner inflated nothing itself, and still lists the object in its lock stack.
 const ANONYMOUS: u64 = u64::MAX;
 const SPINS: u32 = 100;
 const SHARDS: usize = 32;
 
-#[derive(Default)]
-struct Queues {
-    entering: Queue,
-    waiting: Queue,
-}
-
 pub struct Monitor {
     object: AtomicU32,
-    /// The owner's lock id.
-    owner: AtomicU64,
+    ownership: Ownership,
     /// How many more times than once the owner has entered.
     recursions: AtomicU32,
     /// The threads that will need this record after a safepoint.
     users: AtomicU32,
-    /// The length of `entering`, for the owner to read without the lock.
-    contenders: AtomicU32,
-    queues: Mutex<Queues>,
 }
 
 record_identity!(Monitor);
@@ -110,19 +99,19 @@ impl ThreadRecord {
             unsafe { &*std::ptr::from_ref(&**monitor) }
         });
         self.last_monitor.set(Some(monitor));
-        if monitor.owner.load(Relaxed) == ANONYMOUS
+        if monitor.ownership.owner() == ANONYMOUS
             && let count @ 1.. = self.remove_stack_locks(object)
         {
             self.count_inflated_entries(count as i32);
             monitor.recursions.store(count - 1, Relaxed);
-            monitor.owner.store(self.lock_id.get(), Relaxed);
+            monitor.ownership.rename_owner(self.lock_id.get());
         }
         monitor
     }
 
     pub fn holds_lock(&self, object: Raw) -> bool {
         match lock_bits(object) {
-            INFLATED => self.inflate(object).owner.load(Relaxed) == self.lock_id.get(),
+            INFLATED => self.inflate(object).ownership.owner() == self.lock_id.get(),
             _ => self.stack_locks().iter().any(|lock| lock.get() == object.bits()),
         }
     }
@@ -142,13 +131,13 @@ impl ThreadRecord {
         }
         let (monitor, id) = (self.inflate(object), self.lock_id.get());
         self.count_inflated_entries(1);
-        if monitor.owner.load(Relaxed) == id {
+        if monitor.ownership.owner() == id {
             monitor.recursions.fetch_add(1, Relaxed);
             return None;
         }
         let is_taken = (0..SPINS).any(|_| {
             std::hint::spin_loop();
-            monitor.try_acquire(id)
+            monitor.ownership.try_acquire(id)
         });
         (!is_taken).then_some(monitor)
     }
@@ -166,7 +155,7 @@ impl ThreadRecord {
         let monitor = self.inflate(object);
         self.count_inflated_entries(-1);
         match monitor.recursions.load(Relaxed) {
-            0 => monitor.release(),
+            0 => monitor.ownership.release(),
             count => monitor.recursions.store(count - 1, Relaxed),
         }
         true
@@ -184,11 +173,9 @@ impl Monitor {
         };
         Box::new(Self {
             object: object.bits().into(),
-            owner: owner.into(),
+            ownership: Ownership::new(owner),
             recursions: 0.into(),
             users: 0.into(),
-            contenders: 0.into(),
-            queues: Mutex::new(Rank::MonitorQueue, Queues::default()),
         })
     }
 
@@ -200,29 +187,6 @@ impl Monitor {
         thread.read_cell(&self.object)
     }
 
-    fn try_acquire(&self, id: u64) -> bool {
-        self.owner.load(SeqCst) == FREE && self.owner.compare_exchange(FREE, id, SeqCst, Relaxed).is_ok()
-    }
-
-    fn edit_queues<R>(&self, edit: impl FnOnce(&mut Queues) -> R) -> R {
-        let mut queues = self.queues.lock();
-        let result = edit(&mut queues);
-        self.contenders.store(queues.entering.len() as u32, SeqCst);
-        result
-    }
-
-    fn release(&self) {
-        self.owner.store(FREE, SeqCst);
-        if self.contenders.load(SeqCst) > 0 {
-            // An unmounted thread needs a carrier, and all of those may be pinned in this very queue.
-            let woken = self.edit_queues(|queues| [queues.entering.pop_overtaken_platform(), queues.entering.pop()]);
-            woken.into_iter().flatten().for_each(|(_, waiter)| match waiter {
-                Waiter::Platform(thread) => thread.wakeup.set(),
-                Waiter::Virtual(unmounted) => unmounted.unblock(),
-            });
-        }
-    }
-
     /// Keeps the record from being freed until [`Self::enter_or_queue`] succeeds.
     pub(crate) fn retain(&self) {
         self.users.fetch_add(1, Relaxed);
@@ -230,30 +194,23 @@ impl Monitor {
 
     /// Takes the monitor, or leaves the waiter queued so that a release will wake it to try again.
     pub(crate) fn enter_or_queue(&self, id: u64, waiter: &Waiter, recursions: u32) -> bool {
-        let is_taken = self.try_acquire(id) || {
-            self.edit_queues(|queues| {
-                if !queues.entering.contains(id) {
-                    queues.entering.push(id, waiter.clone());
-                }
-            });
-            self.try_acquire(id)
-        };
+        let is_taken = self.ownership.acquire_or_queue(id, waiter);
         if is_taken {
-            self.finish_entry(id, recursions);
+            self.finish_entry(recursions);
         }
         is_taken
     }
 
-    fn finish_entry(&self, id: u64, recursions: u32) {
-        self.edit_queues(|queues| queues.entering.remove(id));
+    fn finish_entry(&self, recursions: u32) {
         self.recursions.store(recursions, Relaxed);
         self.users.fetch_sub(1, Relaxed);
     }
 
     /// Blocks the carrier until it has the monitor, which has been retained.
     pub(crate) fn enter_blocking(&'static self, thread: &mut Thread, recursions: u32) {
-        if debugging::holding(thread).is_none() && self.try_acquire(thread.lock_id.get()) {
-            self.finish_entry(thread.lock_id.get(), recursions);
+        if debugging::holding(thread).is_none() && self.ownership.try_acquire(thread.lock_id.get()) {
+            self.ownership.leave_queue(thread.lock_id.get());
+            self.finish_entry(recursions);
         } else {
             self.contend(thread, recursions);
         }
@@ -281,20 +238,19 @@ impl Monitor {
     /// Joins the wait set and releases the monitor fully. Returns the recursion count to restore.
     pub(crate) fn begin_wait(&self, id: u64, waiter: Waiter) -> u32 {
         self.retain();
-        self.edit_queues(|queues| queues.waiting.push(id, waiter));
         let recursions = self.recursions.swap(0, Relaxed);
-        self.release();
+        self.ownership.begin_wait(id, waiter);
         recursions
     }
 
     /// Leaves the wait set, and says whether a notification had already taken the thread out.
     pub(crate) fn end_wait(&self, id: u64) -> bool {
-        self.edit_queues(|queues| queues.waiting.remove(id)).is_none()
+        self.ownership.end_wait(id)
     }
 
     /// The lock id of the owner, unless it is free or still stack-locked.
     pub fn owner(&self) -> Option<u64> {
-        Some(self.owner.load(Relaxed)).filter(|owner| ![FREE, ANONYMOUS].contains(owner))
+        Some(self.ownership.owner()).filter(|owner| ![FREE, ANONYMOUS].contains(owner))
     }
 }
 
@@ -379,19 +335,14 @@ impl ThreadRecord {
     pub(crate) fn try_notify(&self, object: Raw, all: bool) -> bool {
         let holds = self.holds_lock(object);
         if holds && lock_bits(object) == INFLATED {
-            self.inflate(object).edit_queues(|Queues { entering, waiting }| {
-                for (id, waiter) in std::iter::from_fn(|| waiting.pop()).take(if all { usize::MAX } else { 1 }) {
-                    match &waiter {
-                        Waiter::Platform(thread) => {
-                            // SAFETY: this thread is running, so the other's reference is current.
-                            let carrier = unsafe { Raw::from_bits(thread.head.carrier_thread.get()) };
-                            carrier.inspect(|&carrier| Status::Blocked.give_to(carrier));
-                            thread.notified.store(true, SeqCst);
-                        }
-                        Waiter::Virtual(unmounted) => unmounted.notify(),
-                    }
-                    entering.push(id, waiter);
+            self.inflate(object).ownership.notify(if all { usize::MAX } else { 1 }, |waiter| match waiter {
+                Waiter::Platform(thread) => {
+                    // SAFETY: this thread is running, so the other's reference is current.
+                    let carrier = unsafe { Raw::from_bits(thread.head.carrier_thread.get()) };
+                    carrier.inspect(|&carrier| Status::Blocked.give_to(carrier));
+                    thread.notified.store(true, SeqCst);
                 }
+                Waiter::Virtual(unmounted) => unmounted.notify(),
             });
         }
         holds
@@ -410,10 +361,7 @@ pub(crate) fn owned(_: &World) -> Vec<(u64, Raw<'_>)> {
 
 /// The object whose monitor has the thread with this lock id in one of its queues.
 pub(crate) fn awaited_by(_: &World, id: u64) -> Option<Raw<'_>> {
-    let is_queued = |monitor: &Monitor| {
-        let queues = monitor.queues.lock();
-        queues.entering.contains(id) || queues.waiting.contains(id)
-    };
+    let is_queued = |monitor: &Monitor| monitor.ownership.is_awaited_by(id);
     let find =
         |table: &HashTable<Box<Monitor>>| Some(table.iter().find(|monitor| is_queued(monitor))?.object.load(Relaxed));
     // SAFETY: as for `owned`.
@@ -426,7 +374,7 @@ pub(crate) fn release_all(thread: &Thread) {
     for shard in TABLE.iter().take(if thread.has_native_locks.take() { SHARDS } else { 0 }) {
         shard.lock().iter().filter(|monitor| monitor.owner() == Some(thread.lock_id.get())).for_each(|monitor| {
             monitor.recursions.store(0, Relaxed);
-            monitor.release();
+            monitor.ownership.release();
         });
     }
 }
@@ -435,7 +383,7 @@ pub(crate) fn release_all(thread: &Thread) {
 pub(super) fn before_collection() {
     let mut busy = Vec::new();
     for monitor in TABLE.iter().flat_map(|shard| std::mem::take(&mut *shard.lock())) {
-        if monitor.owner.load(Relaxed) != FREE || monitor.users.load(Relaxed) != 0 {
+        if monitor.ownership.owner() != FREE || monitor.users.load(Relaxed) != 0 {
             busy.push(monitor);
         // SAFETY: the table is rebuilt whenever objects move.
         } else if let Some(object) = unsafe { Object::from_bits(monitor.object.load(Relaxed)) } {

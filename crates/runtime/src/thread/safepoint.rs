@@ -1,11 +1,9 @@
 //! Stops the world: raises every thread's stack limit, and waits until each has parked.
 
 use super::{Thread, ThreadRecord};
-use crate::locks::{Guard, Mutex, Rank};
+use crate::locks::{AtomicBool, AtomicU32, Guard, Mutex, Rank};
 use abi::{PARKED, RUNNING};
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::time::Duration;
 
 pub type Threads = Guard<'static, Vec<&'static ThreadRecord>>;
 
@@ -41,11 +39,7 @@ pub fn stop_world(thread: &ThreadRecord, threads: Threads) -> World {
         // The second look catches a thread that was just leaving its critical section.
         for attempt in (0u32..).take_while(|_| !(is_parked() && other.critical_depth.load(SeqCst) == 0 && is_parked()))
         {
-            match attempt {
-                ..200 => std::hint::spin_loop(),
-                200..400 => std::thread::yield_now(),
-                _ => std::thread::sleep(Duration::from_micros(50)),
-            }
+            sys::thread::back_off(attempt);
         }
     }
     World(threads)
