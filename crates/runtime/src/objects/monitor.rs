@@ -228,7 +228,7 @@ impl Monitor {
                 let Some(debugger) = debugging::holding(thread) else { break };
                 self.retain();
                 self.recursions.store(0, Relaxed);
-                self.release();
+                self.ownership.release();
                 debugger.await_resumption(thread);
             }
         });
