@@ -13,5 +13,5 @@ pub use operations::*;
 #[cfg(target_arch = "x86_64")]
 pub use x64::{
     FloatRegister, Label, MacroAssembler, Register, VaList, features, foreign, forwarder, has_extensions, linker,
-    shared_code, trap,
+    listing, shared_code, trap,
 };

@@ -54,6 +54,11 @@ impl Condition {
             self.inputs.swap(0, 1);
         }
         let [left, right] = self.inputs;
+        if relation == Relation::Disjoint
+            && let Some(rest) = without_multiple(graph, left, right)
+        {
+            return Self { inputs: [rest, right], ..self }.simplified(graph);
+        }
         let (number, when) = match (relation, graph.as_number(left), graph.as_number(right)) {
             (Relation::Equal, _, Some(0)) => (left, masm::Condition::Equal),
             (Relation::Less, _, Some(0)) => (left, masm::Condition::Less),
@@ -328,4 +333,17 @@ fn evaluate(graph: &Graph, operation: Operation, kind: Kind, inputs: &[Value]) -
 pub fn unboxed(graph: &Graph, object: Value, offset: u32, kind: Kind) -> Option<Value> {
     matches!(graph[object].op, Op::Box(boxing) if (boxing.offset, boxing.kind) == (offset, kind))
         .then(|| graph[object].inputs[0])
+}
+
+/// One term of a sum, if the other is shifted too far to change the bits of a constant mask.
+fn without_multiple(graph: &Graph, sum: Value, mask: Value) -> Option<Value> {
+    let (terms, mask) = (&graph[sum].inputs, graph.as_number(mask)?);
+    let is_multiple = |&term: &Value| {
+        graph[term].op == Op::Compute(Operation::Shift(ShiftOp::Left))
+            && graph
+                .as_number(graph[term].inputs[1])
+                .is_some_and(|count| (0..32).contains(&count) && mask >> count == 0)
+    };
+    (graph[sum].op == Op::Compute(Operation::Integer(IntegerOp::Add))).then_some(())?;
+    terms.iter().position(is_multiple).map(|side| terms[1 - side])
 }

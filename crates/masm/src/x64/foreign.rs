@@ -1,7 +1,8 @@
 //! Calls C functions, and is called by them, with signatures that are known only at run time.
 
 use super::MacroAssembler;
-use super::registers::{R10, R11};
+use super::assembler::{Address, Place, Size::S64};
+use super::registers::{R10, R11, RSP, Register};
 use abi::WORD;
 use std::arch::naked_asm;
 use std::mem::offset_of;
@@ -177,4 +178,36 @@ pub fn c_entry(context: usize) -> Vec<u8> {
     masm.asm.mov_immediate(R11, receive as *const () as i64);
     masm.asm.jump_indirect(R11);
     masm.finish_routine()
+}
+
+/// An argument that a [`relay`] passes on.
+#[derive(Clone, Copy)]
+pub struct Relayed {
+    pub from: CPlace,
+    pub to: CPlace,
+    /// Whether it has 32 bits, whose sign is extended.
+    pub is_int: bool,
+}
+
+/// The code of a C function that moves its arguments, and jumps to the function whose address was among them.
+/// `None` unless each goes to a register that no later one comes from.
+pub fn relay(target: CPlace, arguments: &[Relayed]) -> Option<Vec<u8>> {
+    let source = |place| match place {
+        CPlace::Integer(number) => Some(Place::from(Register(number))),
+        CPlace::Stack(offset) => Some(Address::new(RSP, (offset as usize + WORD) as i32).into()),
+        CPlace::Float(_) => None,
+    };
+    let mut masm = MacroAssembler::default();
+    masm.asm.mov(S64, R11, source(target)?);
+    for (index, &Relayed { from, to, is_int }) in arguments.iter().enumerate() {
+        match to {
+            CPlace::Float(_) if from == to => {}
+            _ if arguments[index + 1..].iter().any(|later| later.from == to) => return None,
+            CPlace::Integer(number) if is_int => masm.asm.movsxd(Register(number), source(from)?),
+            CPlace::Integer(number) => masm.asm.mov(S64, Register(number), source(from)?),
+            _ => return None,
+        }
+    }
+    masm.asm.jump_indirect(R11);
+    Some(masm.finish_routine())
 }

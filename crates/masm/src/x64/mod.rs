@@ -13,6 +13,7 @@ mod frames;
 mod heap_access;
 mod intrinsics;
 mod layout;
+mod listing;
 mod locks;
 mod moves;
 mod native;
@@ -27,6 +28,7 @@ mod variadic;
 
 pub use buffer::Label;
 pub use calls::{forwarder, linker};
+pub use listing::listing;
 pub use optimized::{features, has_extensions};
 pub use registers::{FloatRegister, Register};
 pub use shared::shared_code;

@@ -7,7 +7,7 @@
 use super::{RETURN_BUFFER, Results, TARGET_ADDRESS, parameter_kinds, place};
 use classfile::{Kind, access, tag};
 use entry_macro::jvm_entry;
-use masm::foreign::{CCall, CHandler, CPlace, c_entry};
+use masm::foreign::{CCall, CHandler, CPlace, Relayed, c_entry, relay};
 use runtime::known::method_type;
 use runtime::loading::define::{Bytes, Hidden, Request, define};
 use runtime::locks::{Mutex, Rank};
@@ -46,6 +46,18 @@ struct Plan {
     results: Results,
     stack_words: usize,
     uses_heap: bool,
+}
+
+impl Plan {
+    /// The code for a call that needs nothing done when it returns, as most do.
+    fn as_relay(&self, result: Kind) -> Option<Vec<u8>> {
+        let (target, arguments) = self.moves.split_first()?;
+        let expected = CPlace::RESULTS[usize::from(matches!(result, Kind::Float | Kind::Double))];
+        let returns_plainly = self.results.0.iter().flatten().all(|&place| place == expected);
+        (returns_plainly && !self.uses_heap && target.to == Err(TARGET_ADDRESS)).then_some(())?;
+        let relayed = |it: &Move| Some(Relayed { from: it.from, to: it.to.ok()?, is_int: it.is_int });
+        relay(target.from, &arguments.iter().map(relayed).collect::<Option<Vec<_>>>()?)
+    }
 }
 
 /// A class with nothing but a static native method.
@@ -120,7 +132,8 @@ fn create<'s>(
         uses_heap: moves.iter().any(|it| it.base.is_some()),
         moves: unit.copy(&moves),
     };
-    let code = unit.install_code(&c_entry(std::ptr::from_ref(unit.store(Area::Constant, plan)) as usize));
+    let in_general = |plan| c_entry(std::ptr::from_ref(unit.store(Area::Constant, plan)) as usize);
+    let code = unit.install_code(&plan.as_relay(result).unwrap_or_else(|| in_general(plan)));
     vm().natives.register(method, thread.head.code_base + code as usize);
     let mirror = Global::new(method.class().mirror());
     STUBS.lock().insert(method.address(), mirror);

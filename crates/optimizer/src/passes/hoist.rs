@@ -137,6 +137,7 @@ fn can_move(graph: &Graph, value: Value, entry: &Entry, writes: &[Writes], pinne
                 || access.mutability == Mutability::Mutable && writes.contains(&Writes::Anything);
             access.mutability != Mutability::Pinned && !is_written && are_free(&node.inputs)
         }
+        Op::Thread { .. } => !writes.contains(&Writes::Anything),
         Op::Guard(..) => {
             entry.hoists_checks && are_free(&node.inputs[..1]) && node.exit.is_some_and(|exit| !graph[exit].has_failed)
         }

@@ -6,8 +6,10 @@ use crate::ir::{BlockId, Graph, Op, Value};
 use crate::order::{Loop, Order};
 use abi::optimized::Reason;
 use classfile::Kind;
-use masm::{Operation, Relation, Test};
+use masm::{Operation, Relation, ShiftOp, Test};
 use smallvec::SmallVec;
+
+const SHIFT: Op = Op::Compute(Operation::Shift(ShiftOp::Left));
 
 /// A phi that moves in constant steps from its first input towards a limit.
 struct Counter {
@@ -98,6 +100,7 @@ impl Pass<'_> {
         let (index, length) = (graph[check].inputs[0], graph[check].inputs[1]);
         let is_usual = graph[block].frequency >= USUAL * graph[self.header].frequency;
         (is_usual && self.is_invariant(length) && !graph[graph[check].exit?].has_failed).then_some(())?;
+        let (index, scale) = if graph[index].kind == Kind::Long { unscaled(graph, index)? } else { (index, None) };
         let mut terms = SmallVec::new();
         let Counter { phi, step, limit, margin, .. } = self.counters[self.split(index, block, &mut terms)?];
 
@@ -111,9 +114,18 @@ impl Pass<'_> {
         let offset = self.sum(&terms, 0);
         let [lowest, highest] = if step > 0 { [first, farthest] } else { [farthest, first] }
             .map(|end| self.add(ADD, Kind::Long, &[end, offset]));
-        let (zero, length) = (self.graph.number(Kind::Long, 0), self.sum(&[length], 0));
+        let zero = self.graph.number(Kind::Long, 0);
         self.require([lowest, zero], false);
-        self.require([highest, length], true);
+        let ends = match scale {
+            None => [highest, self.sum(&[length], 0)],
+            Some(count) => {
+                let inputs = [highest, self.graph.number(Kind::Int, count)];
+                let bound = self.graph.number(Kind::Long, i32::MAX.into());
+                self.require([bound, highest], false);
+                [self.add(SHIFT, Kind::Long, &inputs), length]
+            }
+        };
+        self.require(ends, true);
         Some(())
     }
 
@@ -135,4 +147,16 @@ impl Pass<'_> {
         self.graph.insert_before_end(self.entry.block, value);
         value
     }
+}
+
+/// The `int` from which an offset in a memory segment is made, and how far it is shifted.
+fn unscaled(graph: &Graph, offset: Value) -> Option<(Value, Option<i64>)> {
+    let (wide, count) = match graph[offset].inputs[..] {
+        [wide, count] if graph[offset].op == SHIFT => {
+            (wide, graph.as_number(count).filter(|count| (0..16).contains(count))?)
+        }
+        _ => (offset, 0),
+    };
+    let &index = graph[wide].inputs.first().filter(|_| graph[wide].op == Op::Compute(Operation::Convert))?;
+    (graph[index].kind == Kind::Int).then_some((index, Some(count)))
 }

@@ -39,13 +39,21 @@ pub(crate) fn copy_if_valid(source: Raw, from: i32, target: Raw, to: i32, length
 /// Copies up to the first element that the target cannot hold, and says whether there was none.
 fn copy_fitting(source: Raw, from: usize, target: Raw, to: usize, length: usize) -> bool {
     let wanted = target.class().component().expect("the target is an array");
-    (0..length).all(|index| {
+    let mut last_fit = wanted;
+    // Each element is read once, because another thread may change it.
+    let copy = |&index: &usize| {
         let element = source.element(from + index);
-        element.is_none_or(|element| element.is_instance_of(wanted)) && {
-            target.set_element(to + index, element);
-            true
+        match element.map(Raw::class) {
+            Some(class) if class != last_fit && !class.is_subtype_of(wanted) => return false,
+            class => last_fit = class.unwrap_or(last_fit),
         }
-    })
+        // SAFETY: the caller has checked the range, whose cards are marked below.
+        unsafe { target.data::<u32>().add(to + index).write_volatile(super::raw::bits(element)) };
+        true
+    };
+    let count = (0..length).take_while(copy).count();
+    heap::remember(target.data::<u32>().wrapping_add(to) as usize, count * REFERENCE_SIZE);
+    count == length
 }
 
 pub fn copy(source: Raw, from: i32, target: Raw, to: i32, length: i32) -> Result<(), Failure> {

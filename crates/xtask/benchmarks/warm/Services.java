@@ -191,7 +191,7 @@ public class Services {
         for (int index = 0; index < 100_000; index++) {
             Object lock = new Object();
             synchronized (lock) {
-                sum += new StringBuffer().append('a').append('b').length();
+                sum = 31 * sum + new StringBuffer().append('a').append(index).length();
             }
         }
         return sum;

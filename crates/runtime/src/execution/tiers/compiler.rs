@@ -122,10 +122,11 @@ pub(super) fn compile(
     // The rest needs no object, so collections can happen meanwhile.
     let compiled = view.thread.blocking(|| {
         let order = optimizer::improve(&mut graph, &Classes, options.threshold.is_some());
+        let compiled = backend::generate(&graph, &order, intrinsic)?;
         if options.dump.as_ref().is_some_and(|part| method.to_string().contains(part)) {
-            eprintln!("The graph of {method}:\n{graph}");
+            eprintln!("The graph of {method}:\n{graph}\n{}", masm::listing(&compiled.code));
         }
-        backend::generate(&graph, &order, intrinsic)
+        Ok(compiled)
     });
     compiled.map(|compiled| (compiled, graph.assumptions))
 }
