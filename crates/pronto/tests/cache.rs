@@ -167,6 +167,18 @@ fn classes_of_other_loaders_are_found_by_content_and_checked_against_their_new_s
 }
 
 #[test]
+fn what_only_a_manifest_allows_still_links() {
+    let site = Site::new();
+    site.shell(
+        "echo 'class Main { public static void main(String[] a) { System.out.println(jdk.internal.misc.VM.isBooted()); } }' > Main.java
+         \"${JAR%jar}javac\" --add-exports java.base/jdk.internal.misc=ALL-UNNAMED -d app Main.java
+         echo 'Add-Exports: java.base/jdk.internal.misc' > manifest; \"$JAR\" -c -f app.jar -m manifest -e Main -C app .",
+    );
+    site.fill("-jar app.jar");
+    assert_eq!(site.run("-jar app.jar"), ("true".into(), true));
+}
+
+#[test]
 fn a_class_that_the_program_writes_is_not_loaded_ahead() {
     let site = Site::new();
     assert_eq!(site.fill("-cp classes Probe rewrite 1/Part.class"), "1");

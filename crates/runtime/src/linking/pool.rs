@@ -61,7 +61,8 @@ pub(super) fn address_of<T>(record: &'static T) -> usize {
 
 /// Puts the pending exception in a cell if it is one that every later attempt must throw too.
 pub(super) fn remember_error(thread: &Thread, class: &Class) -> Option<&'static AtomicU32> {
-    let error = thread.catch(known::linkage_error::CLASS)?;
+    // What fails while an image is built may work in a run, whose manifest or code can open a module first.
+    let error = crate::vm().observer.is_none().then(|| thread.catch(known::linkage_error::CLASS))??;
     thread.throw_object(error);
     Some(class.unit.hold(Some(error.raw(thread))))
 }
