@@ -35,6 +35,11 @@ pub(crate) fn is_cacheable(class: &Class) -> bool {
     class.loader.is_builtin && !class.is_hidden && !class.is_array() && !class.is_primitive()
 }
 
+/// An agent can append a jar too, whose classes hide those of the class path from then on.
+fn is_appended_by_option(source: &[u8]) -> bool {
+    vm().options.boot_append.iter().any(|path| path.as_os_str().as_encoded_bytes() == source)
+}
+
 /// `source` is where the class's loader says that it is from. With `is_watched`, an agent has seen its bytes.
 pub fn defined(class: &'static Class, source: &[u8], is_watched: bool) {
     if is_cacheable(class) {
@@ -47,7 +52,7 @@ pub fn defined(class: &'static Class, source: &[u8], is_watched: bool) {
                     Origin::Module
                 }
             }
-            _ if class.loader.is_boot() && source.starts_with(b"/") => Origin::Appended,
+            _ if class.loader.is_boot() && is_appended_by_option(source) => Origin::Appended,
             _ if class.loader.is_privileged || !source.starts_with(b"file:") => Origin::Program,
             _ if class.module().name.is_some() => Origin::Module,
             [.., b'/'] => Origin::Folder,
