@@ -148,7 +148,9 @@ pub(crate) fn is_in_use() -> bool {
 /// Oldest first. They stay loaded until the next safepoint.
 fn remembered() -> Vec<&'static runtime::Class> {
     let units = is_in_use().then(|| vm().metadata.units()).into_iter().flatten();
-    let mut classes: Vec<_> = units.rev().flat_map(Unit::classes).filter(|class| class.file.memo.is_some()).collect();
+    let image = START.get().and_then(|start| start.restored.as_ref());
+    let of_this_run = |unit: &Unit| unit.classes().take_while(|class| image.is_none_or(|image| !image.holds(class)));
+    let mut classes: Vec<_> = units.rev().flat_map(of_this_run).filter(|class| class.file.memo.is_some()).collect();
     classes.reverse();
     classes
 }

@@ -26,8 +26,9 @@ pub struct Header {
     pub class_names: crate::jars::Names,
     /// The addresses of the native methods that have set up C code, in their order.
     pub replays: Vec<usize>,
-    /// How many methods a run will have called if it needs nothing that the journals did not know.
-    pub known_methods: usize,
+    /// How many of the methods in its journals it has code for, and how many it lacks.
+    pub methods: usize,
+    pub missed_methods: usize,
     pub generation: u32,
     pub classes: u64,
     /// The processor features that the optimized code may use.
@@ -40,8 +41,8 @@ impl Header {
         self.sizes.iter().try_fold(0, |sum, size| size.checked_next_multiple_of(PAGE)?.checked_add(sum))
     }
 
-    pub fn code_size(&self) -> usize {
-        self.sizes[Area::Code as usize]
+    pub fn holds(&self, class: &runtime::Class) -> bool {
+        (class.id() as usize) < self.sizes[Area::Class as usize]
     }
 }
 

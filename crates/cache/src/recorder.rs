@@ -6,19 +6,20 @@ use crate::journal::{ClassEntry, Journal, Needs, Origin};
 use crate::{START, Start, builder, classes, commands, switches, trace};
 use classfile::{Constant, Opcode};
 use runtime::class::State;
+use runtime::execution::compile::NEW_METHODS;
+use runtime::execution::tiers::{self, News};
 use runtime::linking::{pool, slots};
 use runtime::locks::{Mutex, Rank};
-use runtime::metadata::Area;
 use runtime::{Class, Method, Result, Thread, globals, known, vm};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-/// A run that has compiled less than this has nothing worth a new image.
-const LEAST_NEW_CODE: usize = 8 << 10;
-
-/// Profiles are samples, so each run finds a few more. They alone lead to only so many rebuilds.
+/// A run with fewer new methods, new profiles or failed guesses than these has nothing worth a new image.
+const LEAST_NEW_METHODS: usize = 24;
 const LEAST_NEW_PROFILES: usize = 10;
-const PROFILED_GENERATIONS: u32 = 4;
+const LEAST_FAILURES: usize = 16;
+/// Profiles are samples, so each run finds a few more. They alone lead to only so many rebuilds.
+const PROFILED_GENERATIONS: u32 = 5;
 
 /// The addresses of the classes that the built-in loaders have defined and initialized in this process.
 #[derive(Clone)]
@@ -209,10 +210,10 @@ pub fn may_have_news() -> bool {
 /// Whether this run has needed more than its image knew.
 fn has_outgrown_image() -> bool {
     let is_outgrown = |header: &Header| {
-        let (unprofiled, profiled) = runtime::execution::tiers::news();
-        let has_new_code = vm().metadata.size(Area::Code) > header.code_size() + LEAST_NEW_CODE;
-        unprofiled > LEAST_NEW_PROFILES + profiled / 20 && header.generation < PROFILED_GENERATIONS
-            || has_new_code && called_methods().count() > header.known_methods + header.known_methods / 100
+        let News { profiled, unprofiled, failed } = tiers::news();
+        let has_better_profiles = unprofiled > LEAST_NEW_PROFILES + profiled / 20 || failed > LEAST_FAILURES;
+        has_better_profiles && header.generation < PROFILED_GENERATIONS
+            || NEW_METHODS.load(Relaxed) > header.missed_methods + LEAST_NEW_METHODS.max(header.methods / 100)
     };
     START.get().is_some_and(|start| start.own_image().is_none_or(is_outgrown))
 }

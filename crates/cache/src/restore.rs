@@ -76,7 +76,7 @@ pub fn resume(thread: &mut Thread) -> Result<()> {
     let lacks_features = START
         .get()
         .and_then(|start| start.restored.as_ref())
-        .is_some_and(|header| header.features & !masm::features() != 0);
+        .is_some_and(|header| header.features != 0 && header.features & !masm::features() != 0);
     if lacks_features || !vm().options.optimizer.is_on || vm().options.optimizer.threshold.is_some() {
         tiers::ignore_saved_code();
     }

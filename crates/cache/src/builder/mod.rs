@@ -140,20 +140,20 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
         doorway::enter_unscoped(record, |thread| thread.scope(|thread| prepare(thread, journal, is_general)))
     };
     let (guards, class_names, replays) = watch::finish().map_err(Error::other)?;
-    let (main, known_methods) = (journal.program.main.clone(), called_methods().count() + missed);
     image::write(
         folder,
         Header {
             key,
             is_general,
-            main,
+            main: journal.program.main.clone(),
             guards,
             class_names,
             replays,
-            known_methods,
+            methods: called_methods().count(),
+            missed_methods: missed,
             generation: journal.generation,
             classes: globals().class_count.load(std::sync::atomic::Ordering::Relaxed),
-            features: masm::features(),
+            features: if runtime::execution::tiers::saved_code().next().is_some() { masm::features() } else { 0 },
             sizes: Default::default(),
         },
     )

@@ -17,6 +17,9 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 #[allow(clippy::vec_box, reason = "a compiler is large, and is moved for each method")]
 static COMPILERS: Mutex<Vec<Box<baseline::Compiler>>> = Mutex::new(Rank::Leaf, Vec::new());
 
+/// How many methods of classes that an image could hold have got their code in this process.
+pub static NEW_METHODS: AtomicUsize = AtomicUsize::new(0);
+
 /// The tables of a piece of code. They follow from the class's bytes alone.
 #[repr(C)]
 pub struct CodeInfo {
@@ -189,8 +192,10 @@ impl Method {
         if let Some(linkage) = self.linkage() {
             return Ok(linkage);
         }
+        let class = self.class();
+        NEW_METHODS.fetch_add((class.loader.is_builtin && !class.is_hidden).into(), Ordering::Relaxed);
         let linkage = match self.recalled() {
-            Some(compiled) => self.install(compiled, self.class().attribute(self.info().code)),
+            Some(compiled) => self.install(compiled, class.attribute(self.info().code)),
             None => self.compile_anew()?,
         };
         if !debugging::has_stops() {

@@ -15,7 +15,7 @@ pub use assumptions::{note_call_site_change, note_initialization, note_redefinit
 pub use optimized::Optimized;
 pub(super) use policy::{note_compiled, on_count};
 pub(crate) use saved::Saved;
-pub use saved::{Profile, ignore_saved_code, news, optimize_ahead, profiles, refine_saved_code, saved_code};
+pub use saved::{News, Profile, ignore_saved_code, news, optimize_ahead, profiles, refine_saved_code, saved_code};
 pub use warm::Warm;
 
 use crate::locks::{Mutex, Rank};

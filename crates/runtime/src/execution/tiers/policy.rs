@@ -100,9 +100,9 @@ impl Progress {
     /// Stops entering some codes. Their frames go on, and the last of those frees them.
     pub fn retire_where(&mut self, is_retired: impl Fn(&Optimized) -> bool) {
         let before = self.spare_cells.len();
-        self.spare_cells.extend(self.codes.extract_if(.., |held| is_retired(held.0)).map(|held| held.1));
+        let retired = self.codes.extract_if(.., |held| is_retired(held.0));
+        self.spare_cells.extend(retired.inspect(|held| super::saved::note_failure(held.0)).map(|held| held.1));
         if self.spare_cells.len() > before {
-            super::saved::note_news(self.warm.linkage.method());
             self.spare_cells[before..].iter().for_each(|cell| store(cell, None));
             (self.base, self.retirements) = (self.warm.counts(), self.retirements + 1);
             self.choose_entry();

@@ -19,8 +19,17 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 /// The calls, with loops counted in, from which a profile is trusted to compile from.
 const LEAST_HEAT: u32 = 40;
 
-/// How many methods this run has had to profile, for want of saved code or because that has failed.
-static NEWS: AtomicUsize = AtomicUsize::new(0);
+static UNPROFILED: AtomicUsize = AtomicUsize::new(0);
+static FAILED: AtomicUsize = AtomicUsize::new(0);
+
+/// What a new image could do better, in methods.
+pub struct News {
+    /// The present one has profiles for so many, and this run has had to profile so many more.
+    pub profiled: usize,
+    pub unprofiled: usize,
+    /// Those whose saved code has been given up.
+    pub failed: usize,
+}
 
 #[repr(C)]
 pub(super) struct SavedMethod {
@@ -83,13 +92,17 @@ pub(super) fn broken_by(class: &'static Class) -> Vec<&'static Optimized> {
     class.lineage().flat_map(of_parent).filter(is_broken).map(|dependent| dependent.code).collect()
 }
 
-pub(super) fn note_news(method: &Method) {
-    NEWS.fetch_add(method.class().loader.is_builtin.into(), Relaxed);
+pub(super) fn note_unprofiled(method: &Method) {
+    UNPROFILED.fetch_add(method.class().loader.is_builtin.into(), Relaxed);
 }
 
-/// How many methods a new image could do better for, and how many profiles the present one has.
-pub fn news() -> (usize, usize) {
-    (NEWS.load(Relaxed), globals().saved_code.get().map_or(0, |saved| saved.methods.len()))
+pub(super) fn note_failure(code: &Optimized) {
+    FAILED.fetch_add(code.unit.is_permanent().into(), Relaxed);
+}
+
+pub fn news() -> News {
+    let profiled = globals().saved_code.get().map_or(0, |saved| saved.methods.len());
+    News { profiled, unprofiled: UNPROFILED.load(Relaxed), failed: FAILED.load(Relaxed) }
 }
 
 /// The saved code, for naming it.

@@ -38,7 +38,7 @@ impl Warm {
             let (warm, saved) = (Self::create(linkage), super::saved::find(linkage.method()));
             match saved {
                 Some(saved) => warm.fill(saved.cells, saved.traps),
-                None => super::saved::note_news(linkage.method()),
+                None => super::saved::note_unprofiled(linkage.method()),
             }
             super::Progress::new(warm, saved.and_then(|saved| saved.code))
         })
