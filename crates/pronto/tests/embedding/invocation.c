@@ -51,6 +51,12 @@ static void threads(const char *path) {
     count_vms();
 }
 
+static void attach_too_late(void) {
+    JNIEnv *late;
+    SHOW((*vm)->GetEnv(vm, (void **)&late, JNI_VERSION_9));
+    SHOW((*vm)->AttachCurrentThread(vm, (void **)&late, NULL));
+}
+
 int main(int count, char **arguments) {
     const char *path = arguments[1], *scenario = arguments[2];
     JavaVMOption options[] = {
@@ -65,9 +71,17 @@ int main(int count, char **arguments) {
     }
     SHOW(create(path, options, 5));
     if (!strcmp(scenario, "late-signals")) sigaction(SIGSEGV, &(struct sigaction){.sa_handler = on_fault}, NULL);
+    if (!strcmp(scenario, "late-signals")) {
+        /* The VM keeps its own handler, which passes the signal on. */
+        signal(SIGPIPE, on_fault);
+        if (!sigsetjmp(recovery, 1)) printf("not passed on: %d\n", raise(SIGPIPE));
+    }
     ask("catchNull");
     if (!strcmp(scenario, "threads")) threads(path);
-    if (!strcmp(scenario, "exit")) run("exit");
+    if (!strcmp(scenario, "exit")) {
+        atexit(attach_too_late);
+        run("exit");
+    }
     if (!strcmp(scenario, "abort")) JNI(FatalError, "on purpose");
     if (strstr(scenario, "signals")) {
         if (!sigsetjmp(recovery, 1)) *(volatile int *)NULL = 0;

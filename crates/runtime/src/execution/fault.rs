@@ -28,19 +28,19 @@ thread_local! {
 }
 
 pub(crate) fn install_handlers() {
-    extern "C" fn ignore(_: i32, _: *mut libc::siginfo_t, _: *mut c_void) {}
     // SAFETY: the handlers do nothing that is unsafe in a signal, unless the process is about to end.
     unsafe {
-        let install = |signal| Disposition::from_address(on_fault as *const () as usize).install(signal);
-        let interposer = Interposer::protecting(|| _ = EARLIER.set(FAULTS.map(install)));
+        let install = |signal, handler: *const ()| Disposition::from_address(handler as usize).install(signal);
+        let interposer = Interposer::protecting(|| {
+            _ = EARLIER.set(FAULTS.map(|signal| install(signal, on_fault as *const ())));
+            // Writes report these as errors. Unlike an ignored signal, a handler is not passed on to child processes.
+            for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
+                if Disposition::of(signal).address() <= libc::SIG_IGN {
+                    install(signal, on_failed_write as *const ());
+                }
+            }
+        });
         interposer.map(|interposer| INTERPOSER.set(interposer));
-        // Writes report these as errors. Unlike an ignored signal, a handler is not passed on to child processes.
-        for signal in [libc::SIGPIPE, libc::SIGXFSZ]
-            .into_iter()
-            .filter(|&signal| Disposition::of(signal).address() <= libc::SIG_IGN)
-        {
-            Disposition::from_address(ignore as *const () as usize).install(signal);
-        }
     }
     std::panic::set_hook(Box::new(|panic| crash(format_args!("{panic}"))));
 }
@@ -50,6 +50,13 @@ pub fn guarding_mapped_memory(access: impl FnOnce()) -> bool {
     LOST_PAGE.set(Some(false));
     access();
     LOST_PAGE.take() == Some(false)
+}
+
+unsafe extern "C" fn on_failed_write(signal: i32, info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: the kernel passes a valid description and context.
+    INTERPOSER
+        .get()
+        .and_then(|interposer| unsafe { Some(interposer.disposition(signal)?.forward(signal, info, context)) });
 }
 
 unsafe extern "C" fn on_fault(signal: i32, info: *mut libc::siginfo_t, context: *mut c_void) {

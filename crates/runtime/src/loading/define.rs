@@ -193,6 +193,9 @@ fn create(
         is_privileged: request.is_privileged(),
         memo: memo.map(|memo| unit.store(Area::Mutable, memo)),
     });
+    if parent.is_none() && class.declared_method(class::Signature::new(b"hashCode", b"()I")).is_none() {
+        crate::boot::abandon("Incompatible definition of java.lang.Object");
+    }
     if globals().has_mirrors.load(Relaxed) {
         let mirror = class::create_mirror(class);
         mirror.set_reference(known::class::DOMAIN, thread.raw(request.domain));
