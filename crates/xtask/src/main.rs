@@ -1,11 +1,13 @@
 //! `cargo xtask`: the project's test, benchmark and packaging commands.
 
 mod bench;
+mod chart;
+mod contest;
 mod dist;
-mod kernels;
 mod memory;
 mod server;
 mod test_jdk;
+mod warm;
 mod workspace;
 
 use std::path::Path;
@@ -16,8 +18,10 @@ use crate::workspace::{build_release, cargo, run};
 
 const USAGE: &str = "usage: cargo xtask COMMAND
   test [ARGUMENT...]      run the tests on each release, installing JDKs if need be; with arguments, cargo test on one
-  bench [--only NAME]     time short programs on Pronto and on the stock JDK
+  bench [NAME...]         time short programs on Pronto and on the stock JDK
+  bench --chart FILE      time all of those, and draw the first few as SVG
   kernels [NAME...]       time warm loops on both
+  features [NAME...]      time the VM's services and the class library on both
   memory [NAME...]        measure the collector, class unloading and many threads on both
   server [SECONDS]        load Tomcat on both, by default for 20 minutes each
   fuzz PARSER SECONDS     run cargo fuzz on classes, images, arguments, options or cache
@@ -27,9 +31,10 @@ fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test", ref for_cargo @ ..] => test(for_cargo),
-        ["bench"] => bench::compare(None),
-        ["bench", "--only", name] => bench::compare(Some(name)),
-        ["kernels", ref names @ ..] => kernels::compare(names),
+        ["bench", "--chart", file] => bench::compare(&[], Some(Path::new(file))),
+        ["bench", ref names @ ..] => bench::compare(names, None),
+        ["kernels", ref names @ ..] => warm::kernels(names),
+        ["features", ref names @ ..] => warm::features(names),
         ["memory", ref names @ ..] => memory::compare(names),
         ["server"] => server::compare(20 * 60),
         ["server", seconds] => server::compare(seconds.parse()?),

@@ -1,13 +1,10 @@
 //! Measures the collector, class unloading and threads, on Pronto and on the stock JDK's Parallel collector.
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::test_jdk;
-use crate::workspace::{build_release, root, run};
+use crate::contest::{Contest, printed};
 
 /// A name, and the options and arguments of `Heaps`.
 const WORKLOADS: [(&str, &str); 6] = [
@@ -18,34 +15,6 @@ const WORKLOADS: [(&str, &str); 6] = [
     ("platform", "-Xmx1g Heaps platform"),
     ("virtual", "-Xmx4g Heaps virtual"),
 ];
-
-/// The two VMs, and a folder to run them in.
-pub struct Contest {
-    jdk: PathBuf,
-    pub vms: [(&'static str, PathBuf); 2],
-    pub folder: tempfile::TempDir,
-}
-
-impl Contest {
-    /// Compiles one of the workloads' files against a class path.
-    pub fn new(source: &str, class_path: &str) -> Result<Self> {
-        let (jdk, folder) = (test_jdk::find_or_install()?, tempfile::tempdir()?);
-        let source = root().join("crates/xtask/workloads").join(source);
-        run(Command::new(jdk.join("bin/javac")).args(["-cp", class_path, "-d"]).arg(folder.path()).arg(source))?;
-        let pronto = std::env::var_os("PRONTO")
-            .map_or_else(|| build_release().map(|built| built.join("pronto")), |path| Ok(path.into()))?;
-        Ok(Self { vms: [("Pronto", pronto), ("stock JDK", jdk.join("bin/java"))], jdk, folder })
-    }
-
-    pub fn command(&self, java: &Path) -> Command {
-        let mut command = Command::new(java);
-        command
-            .current_dir(&self.folder)
-            .env("PRONTO_JDK", &self.jdk)
-            .env("PRONTO_CACHE_DIR", self.folder.path().join("cache"));
-        command
-    }
-}
 
 /// The milliseconds of each pause in a log of either VM, shortest first.
 fn pauses(log: &str) -> Vec<f64> {
@@ -59,19 +28,16 @@ fn pauses(log: &str) -> Vec<f64> {
 pub fn compare(names: &[&str]) -> Result<()> {
     let known = WORKLOADS.map(|(name, _)| name);
     ensure!(names.iter().all(|name| known.contains(name)), "the workloads are {}", known.join(", "));
-    let contest = Contest::new("Heaps.java", ".")?;
+    let contest = Contest::new()?;
+    contest.compile("memory/Heaps.java", &[])?;
     println!("{:23} {:>8} {:>9} {:>7} {:>10} {:>10}", "", "time", "peak", "pauses", "99th", "longest");
     for (name, arguments) in WORKLOADS.into_iter().filter(|(name, _)| names.is_empty() || names.contains(name)) {
         let mut results = Vec::new();
         for (vm, java) in &contest.vms {
             let started = Instant::now();
-            let output = contest
-                .command(java)
-                .args(["-XX:+UseParallelGC", "-Xlog:gc:gc.log"])
-                .args(arguments.split(' '))
-                .output()?;
-            ensure!(output.status.success(), "{name} failed on {vm}:\n{}", String::from_utf8_lossy(&output.stderr));
-            let (seconds, printed) = (started.elapsed().as_secs_f64(), String::from_utf8(output.stdout)?);
+            let options = ["-XX:+UseParallelGC", "-Xlog:gc:gc.log"];
+            let printed = printed(contest.command(java).args(options).args(arguments.split(' ')))?;
+            let seconds = started.elapsed().as_secs_f64();
             let (result, status) = printed.split_once('\n').context("a workload prints its result first")?;
             let peak = megabytes(status, "VmHWM:")?;
             let log = contest.folder.path().join("gc.log");

@@ -6,7 +6,8 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::memory::{Contest, megabytes};
+use crate::contest::Contest;
+use crate::memory::megabytes;
 use crate::test_jdk::install_package;
 use crate::workspace::is_installed;
 
@@ -53,7 +54,8 @@ pub fn compare(seconds: u32) -> Result<()> {
     if !is_installed("wrk") || !JARS.iter().all(|jar| Path::new(jar).exists()) {
         install_package(&["wrk", "libtomcat10-embed-java", "libtomcat10-java"], None)?;
     }
-    let contest = Contest::new("Server.java", &JARS.join(":"))?;
+    let contest = Contest::new()?;
+    contest.compile("memory/Server.java", &["-cp", &JARS.join(":")])?;
     let servers = contest.vms.iter().map(|(_, java)| Server::start(&contest, java)).collect::<Result<Vec<_>>>()?;
     let mut totals = [0.0; 2];
     for turn in 1..=TURNS {
