@@ -1,15 +1,21 @@
 //! Divides a method's bytecode into blocks, finds its loops, and orders the blocks for one pass over them.
 //!
-//! Code that is entered in the middle of a loop first finishes the current round of each enclosing loop, in a copy
-//! of the blocks concerned. That keeps every loop's header the only way in. A *step* is one copy of one block.
+//! A path that enters a loop in the middle, as a running frame or a resumed coroutine does, finishes that round in a
+//! copy of the loop's blocks. That keeps every loop's header the only way in. A *step* is one copy of one block.
 
 use super::liveness::Liveness;
 use crate::vm::Body;
 use abi::optimized::Reason;
 use classfile::{Instruction, Opcode, instructions};
+use hashbrown::HashMap;
 use smallvec::SmallVec;
 
 const NO_BLOCK: u32 = u32::MAX;
+/// How many copies the blocks may have on average.
+const MOST_COPIES: usize = 8;
+
+/// A bit for each of [`Flow::entered`] whose header a path has yet to reach.
+type Unfinished = u64;
 
 #[derive(Default)]
 struct Block {
@@ -22,6 +28,7 @@ struct Loop {
     header: usize,
     /// By step.
     members: Vec<bool>,
+    has_side_entry: bool,
 }
 
 pub struct Flow {
@@ -30,8 +37,11 @@ pub struct Flow {
     blocks: Vec<Block>,
     /// For each bci, the block that starts there.
     numbers: Vec<u32>,
-    /// The loops around the entry, the innermost first.
-    enclosing: Vec<Loop>,
+    /// The loops that can be entered in the middle.
+    entered: Vec<Loop>,
+    /// The steps after the blocks themselves, each with its block, and the same the other way round.
+    copies: Vec<(usize, Unfinished)>,
+    copy_numbers: HashMap<(usize, Unfinished), usize>,
     /// Each step comes after all those that lead forwards to it.
     pub order: Vec<usize>,
     /// For each step that is a loop's header, which locals the loop assigns.
@@ -39,28 +49,29 @@ pub struct Flow {
 }
 
 impl Flow {
-    /// `None` if some loop has two ways in.
+    /// `None` if that takes too many copies.
     pub fn of(body: Body, entry: usize) -> Option<Self> {
         let decoded: Vec<_> = instructions(body.code.bytecode).collect();
         let liveness = Liveness::of(body.code, &decoded);
         let (blocks, numbers) = divide(&body, &decoded);
-        let mut flow =
-            Self { body, liveness, blocks, numbers, enclosing: Vec::new(), order: Vec::new(), assigned: Vec::new() };
-        let mut loops = flow.sort(0)?;
-        if entry != 0 {
+        let (entered, copies, copy_numbers, order, assigned) = Default::default();
+        let mut flow = Self { body, liveness, blocks, numbers, entered, copies, copy_numbers, order, assigned };
+        let mut loops = flow.sort(0);
+        if entry != 0 || loops.iter().any(|found| found.has_side_entry) {
             let block = flow.numbers[entry] as usize;
             // A handler that has not caught anything yet cannot be reached.
             flow.order.contains(&block).then_some(())?;
-            loops.retain(|found| found.members[block]);
-            loops.sort_by_cached_key(|found| found.members.iter().filter(|&&is_member| is_member).count());
-            flow.enclosing = loops;
-            loops = flow.sort(flow.target(0, entry))?;
+            loops.retain(|found| found.has_side_entry || found.members[block]);
+            flow.entered = Some(loops).filter(|loops| loops.len() <= Unfinished::BITS as usize)?;
+            flow.make_copies(entry)?;
+            loops = flow.sort(flow.target(None, entry));
+            loops.iter().all(|found| !found.has_side_entry).then_some(())?;
         }
         flow.assigned.resize(flow.steps(), None);
         for found in loops {
             let mut assigned = vec![false; flow.body.code.max_locals.into()];
             let members = (0..flow.steps()).filter(|&step| found.members[step]);
-            let locals = members.flat_map(|step| &flow.blocks[step % flow.blocks.len()].assigned);
+            let locals = members.flat_map(|step| &flow.blocks[flow.copied(step).0].assigned);
             locals.for_each(|&local| assigned[usize::from(local)] = true);
             flow.assigned[found.header] = Some(assigned);
         }
@@ -68,11 +79,11 @@ impl Flow {
     }
 
     pub fn steps(&self) -> usize {
-        self.blocks.len() * (self.enclosing.len() + 1)
+        self.blocks.len() + self.copies.len()
     }
 
     pub fn start(&self, step: usize) -> usize {
-        self.blocks[step % self.blocks.len()].start
+        self.blocks[self.copied(step).0].start
     }
 
     #[inline]
@@ -80,26 +91,59 @@ impl Flow {
         self.numbers[bci] != NO_BLOCK
     }
 
-    /// The step that a jump from another leads to.
-    pub fn target(&self, from: usize, bci: usize) -> usize {
-        let (block, count) = (self.numbers[bci] as usize, self.blocks.len());
-        let depth = self.enclosing.iter().position(|found| found.members[block]).unwrap_or(self.enclosing.len());
-        let is_header = self.enclosing.get(depth).is_some_and(|found| found.header == block);
-        (from / count).max(depth + usize::from(is_header)) * count + block
+    fn copied(&self, step: usize) -> (usize, Unfinished) {
+        step.checked_sub(self.blocks.len()).map_or((step, 0), |copy| self.copies[copy])
+    }
+
+    fn follow(&self, from: Option<usize>, bci: usize) -> (usize, Unfinished) {
+        let (block, from) = (self.numbers[bci] as usize, from.map(|step| self.copied(step)));
+        let is_unfinished = |&(bit, found): &(usize, &Loop)| {
+            let has_passed_header = from.is_some_and(|from| found.members[from.0] && from.1 >> bit & 1 == 0);
+            found.members[block] && found.header != block && !has_passed_header
+        };
+        (block, self.entered.iter().enumerate().filter(is_unfinished).map(|(bit, _)| 1 << bit).sum())
+    }
+
+    /// The step that a jump from another leads to, or at which the code is entered.
+    pub fn target(&self, from: Option<usize>, bci: usize) -> usize {
+        match self.follow(from, bci) {
+            (block, 0) => block,
+            copy => self.copy_numbers[&copy],
+        }
+    }
+
+    fn make_copies(&mut self, entry: usize) -> Option<()> {
+        let edges = |flow: &Self, step: usize| {
+            let successors = flow.blocks[flow.copied(step).0].successors.iter();
+            successors.map(|&bci| (Some(step), bci as usize)).collect::<Vec<_>>()
+        };
+        let mut pending: Vec<_> =
+            self.order.iter().flat_map(|&step| edges(self, step)).chain([(None, entry)]).collect();
+        while let Some((from, bci)) = pending.pop() {
+            let (copy, step) = (self.follow(from, bci), self.steps());
+            if copy.1 != 0 && self.copy_numbers.try_insert(copy, step).is_ok() {
+                (step < MOST_COPIES * self.blocks.len()).then_some(())?;
+                self.copies.push(copy);
+                pending.extend(edges(self, step));
+            }
+        }
+        Some(())
     }
 
     fn successors(&self, step: usize) -> impl Iterator<Item = usize> {
-        self.blocks[step % self.blocks.len()].successors.iter().map(move |&bci| self.target(step, bci as usize))
+        self.blocks[self.copied(step).0].successors.iter().map(move |&bci| self.target(Some(step), bci as usize))
     }
 
     /// Orders the steps that can be reached from `entry`, and returns their loops.
-    fn sort(&mut self, entry: usize) -> Option<Vec<Loop>> {
+    fn sort(&mut self, entry: usize) -> Vec<Loop> {
         let (mut order, mut stack) = (Vec::new(), vec![(entry, false)]);
-        let mut is_seen = vec![false; self.steps()];
+        // By step: how many were done when it was first seen. Those done from then until itself were reached from it.
+        let mut firsts = vec![usize::MAX; self.steps()];
         while let Some((step, is_done)) = stack.pop() {
             if is_done {
                 order.push(step);
-            } else if !std::mem::replace(&mut is_seen[step], true) {
+            } else if firsts[step] == usize::MAX {
+                firsts[step] = order.len();
                 stack.push((step, true));
                 stack.extend(self.successors(step).map(|next| (next, false)));
             }
@@ -116,19 +160,24 @@ impl Flow {
                 edges().for_each(|(from, to)| predecessors[to].push(from));
             }
             let index = loops.iter().position(|found| found.header == header).unwrap_or_else(|| {
-                loops.push(Loop { header, members: (0..self.steps()).map(|step| step == header).collect() });
+                loops.push(Loop {
+                    header,
+                    members: (0..self.steps()).map(|step| step == header).collect(),
+                    has_side_entry: false,
+                });
                 loops.len() - 1
             });
-            let mut pending = vec![latch];
+            let (mut pending, below) = (vec![latch], positions[header]..order.len() - firsts[header]);
             while let Some(step) = pending.pop() {
-                if !std::mem::replace(&mut loops[index].members[step], true) {
-                    (positions[step] > positions[header]).then_some(())?;
+                if !below.contains(&positions[step]) {
+                    loops[index].has_side_entry = true;
+                } else if !std::mem::replace(&mut loops[index].members[step], true) {
                     pending.extend_from_slice(&predecessors[step]);
                 }
             }
         }
         self.order = order;
-        Some(loops)
+        loops
     }
 }
 

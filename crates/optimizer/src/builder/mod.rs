@@ -49,7 +49,7 @@ pub struct Request {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Bailout {
     TooLarge,
-    /// A loop has two ways in.
+    /// Its loops have too many ways in.
     TangledLoop,
 }
 
@@ -58,7 +58,8 @@ struct Scope {
     method: MethodId,
     info: MethodInfo,
     flow: Rc<Flow>,
-    step: usize,
+    /// `None` until it has been entered.
+    step: Option<usize>,
     /// The current instruction, the one after it, and how many words were in use before it.
     bci: usize,
     next: usize,
@@ -137,7 +138,7 @@ impl Builder<'_> {
         self.scopes.push(Scope {
             method,
             info,
-            step: 0,
+            step: None,
             bci: 0,
             next: 0,
             height: self.path.top,

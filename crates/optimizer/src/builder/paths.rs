@@ -53,9 +53,13 @@ impl Builder<'_> {
             let (arrived, bci) = (std::mem::take(&mut self.scope_mut().pending[step]), flow.start(step));
             let is_dead = |local| local < flow.body.code.max_locals.into() && !flow.liveness.is_live(bci, local);
             if self.merge(arrived, is_dead).is_some() {
-                self.scope_mut().step = step;
+                self.scope_mut().step = Some(step);
                 if let Some(assigned) = &flow.assigned[step] {
-                    self.begin_loop(bci, |word| !is_dead(word) && assigned.get(word) != Some(&false), is_dead);
+                    self.scope_mut().headers[step] = Some(self.begin_loop(
+                        bci,
+                        |word| !is_dead(word) && assigned.get(word) != Some(&false),
+                        is_dead,
+                    ));
                 }
                 self.read_block(bci);
             }
@@ -164,7 +168,7 @@ impl Builder<'_> {
         phi
     }
 
-    fn begin_loop(&mut self, bci: usize, varies: impl Fn(usize) -> bool, is_dead: impl Fn(usize) -> bool) {
+    fn begin_loop(&mut self, bci: usize, varies: impl Fn(usize) -> bool, is_dead: impl Fn(usize) -> bool) -> Header {
         self.move_to(bci);
         let (method, flow) = (self.scope().method, self.scope().flow.clone());
         let allows = |reason| self.request.speculates && !flow.body.has_trapped(bci, reason);
@@ -188,10 +192,9 @@ impl Builder<'_> {
                 phis.push((word, self.path.words[word]));
             }
         }
-        let scope = self.scope_mut();
-        scope.headers[scope.step] = Some(Header { block, phis });
         self.path.forget(Writes::Anything);
         self.add_with_state(Op::Poll, Kind::Void, &[]);
+        Header { block, phis }
     }
 
     /// How often the profile has seen the first branch that follows a bci.
