@@ -97,6 +97,7 @@ public class Linking {
         for (int version : new int[] {50, 51}) {
             attempt(() -> ((Top) create(numbered("a.Middle", "Linking$Top", 51, 0, 2), numbered("b.Bottom", "a.Middle", version, visible, 3))).number());
         }
+        attempt(() -> ((Numbered) create(numbered("a.Middle", "Linking$Top", 52, 0, 2), numbered("b.Bottom", "a.Middle", 52, visible, 3, "Linking$Numbered"))).number());
         for (String implemented : List.of("Linking$Numbered", "Linking$Defaulted")) {
             attempt(() -> ((Numbered) create(numbered("a.Empty", "java.lang.Object", 52, -1, 0, implemented))).number());
         }

@@ -65,6 +65,15 @@ impl<'a> Builder<'a> {
         found
     }
 
+    /// The entry whose method is declared lowest in the hierarchy. It may be older than that of a package-private one.
+    fn nearest_entry(&self, signature: Signature) -> Option<usize> {
+        let entries = self.entries(signature);
+        let depth = |&index: &usize| {
+            self.own[index].map_or_else(|| self.methods[index].class().lineage().count(), |_| usize::MAX)
+        };
+        if entries.len() > 1 { entries.into_iter().rev().max_by_key(depth) } else { entries.first().copied() }
+    }
+
     fn append(&mut self, method: &'static Method, signature: u32, own: Option<Signature<'static>>) -> usize {
         self.methods.push(method);
         self.signatures.push(signature);
@@ -108,7 +117,7 @@ impl<'a> Builder<'a> {
                     return method;
                 }
                 let signature = Signature::of(method);
-                let index = self.entries(signature).first().copied();
+                let index = self.nearest_entry(signature);
                 let is_settled = |&index: &usize| {
                     !has_new_interfaces || self.own[index].is_some() || !self.methods[index].class().is_interface()
                 };
