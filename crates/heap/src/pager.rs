@@ -12,7 +12,7 @@ use sys::memory::HUGE_PAGE;
 const BATCH: usize = 256 << 10;
 /// A program that allocates less is left to fault for itself.
 const UNAIDED: usize = 4 * BATCH;
-const LONGEST_LEAD: usize = 8 << 20;
+const LONGEST_LEAD: usize = 2 << 20;
 /// About twice what the small pages in a huge one take.
 const SLOW_HUGE_PAGE: Duration = Duration::from_micros(1200);
 const STACK_SIZE: usize = 64 << 10;

@@ -1,10 +1,11 @@
 //! Decides how large the generations are: small while that is cheap, and larger when collections take time.
 
 use abi::object::HEAP_SPAN;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use sys::memory::HUGE_PAGE;
 
 const MEGABYTE: usize = 1 << 20;
+/// Half as much would save a short program 10 MB, and cost it a collection.
 const FIRST_EDEN: usize = 32 * MEGABYTE;
 const SMALLEST_EDEN: usize = MEGABYTE / 4;
 const LARGEST_EDEN: usize = 512 * MEGABYTE;
@@ -12,6 +13,8 @@ const LARGEST_EDEN: usize = 512 * MEGABYTE;
 const FIRST_OLD: usize = 96 * MEGABYTE;
 /// Eden doubles when young collections take more than this share of the time.
 const TOLERATED_OVERHEAD: f64 = 0.03;
+/// More memory has its price too, so collections must first have taken this long for each megabyte of eden.
+const RENT: Duration = Duration::from_millis(1);
 /// While much survives, eden doubles only after so many collections, in case that lives just longer than eden lasts.
 const PATIENCE: u32 = 4;
 
@@ -101,6 +104,8 @@ pub struct Sizing {
     /// What was in use after it, and how many in a row have added much to that.
     last_used: usize,
     growing_streak: u32,
+    /// How long the collections that took too large a share have taken since eden last grew.
+    paid: Duration,
 }
 
 impl Sizing {
@@ -114,6 +119,7 @@ impl Sizing {
             last_collection: Instant::now(),
             last_used: 0,
             growing_streak: 0,
+            paid: Duration::ZERO,
         };
         sizing.after_full(0);
         sizing
@@ -136,9 +142,12 @@ impl Sizing {
         self.growing_streak = if is_growing { self.growing_streak + 1 } else { 0 };
         let most_copied = COPIED_PER_THREAD * (1 + self.limits.helpers(copied));
         let may_help = self.growing_streak.is_multiple_of(PATIENCE) && 2 * copied <= most_copied;
+        let is_costly = started.elapsed().as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD;
+        self.paid = if is_costly { self.paid + started.elapsed() } else { self.paid / 2 };
         if copied > most_copied && self.limits.young.is_none() {
             self.wanted_eden = (self.wanted_eden / 2).max(FIRST_EDEN).min(self.limits.largest_eden());
-        } else if may_help && started.elapsed().as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD {
+        } else if may_help && self.paid > RENT * (self.wanted_eden / MEGABYTE) as u32 {
+            self.paid = Duration::ZERO;
             self.wanted_eden = (2 * self.wanted_eden).min(self.limits.largest_eden());
         }
         self.fit_eden(used);
