@@ -12,12 +12,13 @@ pub enum Window {
     Always,
 }
 
-/// Read when the first jar is opened.
+/// Read when the first jar is opened, or the first class is loaded from one of the JDK's tools.
 pub const FOR_JARS: &[&str] = &[
     "jdk.util.jar.version",
     "jdk.util.jar.enableMultiRelease",
     "jdk.util.zip.disableZip64ExtraFieldValidation",
     "jdk.jar.maxSignatureFileSize",
+    "java.nio.file.spi.DefaultFileSystemProvider",
     "java.security.debug",
     "java.security.auth.debug",
     "sun.misc.JarIndex.metaInfFilenames",

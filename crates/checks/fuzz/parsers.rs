@@ -16,5 +16,7 @@ libfuzzer_sys::fuzz_target!(
         let path = format!("{}/corpus/{}/sample-{index}", env!("CARGO_MANIFEST_DIR"), TARGET.name);
         std::fs::write(path, sample).expect("the corpus has a folder");
     },
-    |bytes: &[u8]| _ = (TARGET.run)(bytes)
+    |bytes: &[u8]| {
+        (TARGET.run)(bytes);
+    }
 );
