@@ -4,7 +4,7 @@ use crate::object::{Object, address, objects_in};
 use abi::object::{CARD_SHIFT, CARD_TABLE_DISTANCE, DIRTY_CARD, REFERENCE_SHIFT};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use sys::memory::{Access, Mapping};
+use sys::memory::PAGE;
 
 const CARD_SIZE: usize = 1 << CARD_SHIFT;
 
@@ -44,18 +44,24 @@ pub fn take_dirty(range: Range<usize>) -> Vec<Range<usize>> {
 }
 
 /// For each card of the fixed and old spaces, the object that covers its start.
-pub struct ObjectStarts(Mapping);
+pub struct ObjectStarts(usize);
 
 impl ObjectStarts {
-    pub fn new(end: usize) -> Self {
-        let size = (end >> CARD_SHIFT) * size_of::<AtomicU32>();
-        Self(Mapping::anonymous(0, size, Access::Write).expect("no memory for the collector's card index"))
+    /// The table's size for a heap that ends at this offset.
+    pub fn size_for(end: usize) -> usize {
+        ((end >> CARD_SHIFT) * size_of::<AtomicU32>()).next_multiple_of(PAGE)
+    }
+
+    /// # Safety
+    /// The table has [`Self::size_for`] the heap at this address, for good.
+    pub unsafe fn at(address: usize) -> Self {
+        Self(address)
     }
 
     #[inline]
     fn entry(&self, card: usize) -> &AtomicU32 {
         // SAFETY: the table has an entry for each card of both spaces.
-        unsafe { &*(self.0.start() as *const AtomicU32).add(card >> CARD_SHIFT) }
+        unsafe { &*(self.0 as *const AtomicU32).add(card >> CARD_SHIFT) }
     }
 
     /// Notes the extent of an object or a filler.

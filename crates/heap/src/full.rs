@@ -37,7 +37,7 @@ pub(crate) fn collect(
     };
     let (team, helpers) =
         (Team::default(), heap.limits.helpers(heap.old.used() + heap.survivors[state.occupied].used()));
-    let marks = &Marks::new(heap.survivors[1].end, helpers > 0);
+    let marks = &heap.clear_marks(helpers > 0);
     let new_marker = || Marker {
         marks,
         unscanned: Vec::new(),
@@ -65,7 +65,7 @@ pub(crate) fn collect(
     marks.forward(heap.pending_slot());
     roots.update_weak(kind, &|object| marks.is_marked(object).then(|| marks.destination(object)));
     state.holes = sweep_fixed(marks, fields, heap.fixed.occupied(), state.image_end);
-    Compaction { marks, starts: heap.starts(), fields }.slide(&moving, helpers);
+    Compaction { marks, starts: &heap.starts, fields }.slide(&moving, helpers);
     roots.release_dead_classes();
 
     cards::take_dirty(heap.fixed.occupied());

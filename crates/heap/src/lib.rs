@@ -26,13 +26,13 @@ pub use sizing::{LARGEST_HEAP, Limits};
 
 use abi::object::{CARD_TABLE_DISTANCE, HEAP_SPAN, NULL_GUARD_SIZE};
 use cards::ObjectStarts;
+use marks::Marks;
 use pager::Pager;
 use parking_lot::Mutex;
 use sizing::Sizing;
 use space::Space;
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use sys::memory::HUGE_PAGE;
@@ -86,7 +86,7 @@ pub struct Heap {
     pager: Pager,
     /// The head of the list of references for the class library to enqueue.
     pub pending_references: AtomicU32,
-    starts: OnceLock<ObjectStarts>,
+    starts: ObjectStarts,
     limits: Limits,
     state: Mutex<State>,
 }
@@ -109,6 +109,12 @@ struct State {
 impl Heap {
     /// How many bytes from the heap base [`Heap::new`] needs.
     pub fn span(limits: &Limits) -> usize {
+        let end = Self::objects_end(limits);
+        end + ObjectStarts::size_for(end) + Marks::size_for(end)
+    }
+
+    /// The collector's tables follow, so that a collection needs no addresses that might have run out.
+    fn objects_end(limits: &Limits) -> usize {
         FIXED_SPACE.end + limits.old_capacity() + 3 * limits.nursery_capacity()
     }
 
@@ -117,7 +123,7 @@ impl Heap {
     /// belongs to this heap for the rest of the process, except that `image_size` bytes of the fixed space hold
     /// objects. A process has one heap.
     pub unsafe fn new(base: usize, limits: Limits, image_size: usize) -> Self {
-        assert!(Self::span(&limits) <= HEAP_SPAN && base > CARD_TABLE_DISTANCE);
+        assert!(Self::objects_end(&limits) <= HEAP_SPAN && base > CARD_TABLE_DISTANCE);
         object::BASE.store(base, Relaxed);
         let nursery = FIXED_SPACE.end + limits.old_capacity();
         let capacity = limits.nursery_capacity();
@@ -130,7 +136,8 @@ impl Heap {
             survivors: [Space::new(part(1)), Space::new(part(2))],
             pager: Pager::new(nursery),
             pending_references: AtomicU32::new(0),
-            starts: OnceLock::new(),
+            // SAFETY: this is the table's place in the span.
+            starts: unsafe { ObjectStarts::at(base + Self::objects_end(&limits)) },
             limits,
             state: Mutex::new(State {
                 sizing,
@@ -175,11 +182,14 @@ impl Heap {
             state.sizing.make_room(self.old.used(), size).then_some(())?;
             self.apply(&state.sizing);
         }
-        self.old.take_zeroed(size).inspect(|&start| self.starts().record(start..start + size))
+        self.old.take_zeroed(size).inspect(|&start| self.starts.record(start..start + size))
     }
 
-    fn starts(&self) -> &ObjectStarts {
-        self.starts.get_or_init(|| ObjectStarts::new(self.old.end))
+    /// One collection at a time may have them.
+    fn clear_marks(&self, is_shared: bool) -> Marks {
+        let end = Self::objects_end(&self.limits);
+        // SAFETY: this is the table's place in the span, and the last user has left it zeroed.
+        unsafe { Marks::at(address(end + ObjectStarts::size_for(end)), end, is_shared) }
     }
 
     /// Whether defining more classes could overflow the fixed space.

@@ -7,7 +7,7 @@ use crate::{FIXED_SPACE, Object, Slot};
 use abi::object::{OBJECT_ALIGNMENT, REFERENCE_SHIFT};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
-use sys::memory::{Access, Mapping};
+use sys::memory::PAGE;
 
 /// The words that one word of marks covers.
 const BLOCK_WORDS: usize = 64;
@@ -23,21 +23,35 @@ struct Block {
 }
 
 pub struct Marks {
-    table: Mapping,
+    table: Range<usize>,
     is_shared: bool,
 }
 
+impl Drop for Marks {
+    fn drop(&mut self) {
+        // SAFETY: the table is this value's alone.
+        unsafe { sys::memory::discard(self.table.start, self.table.len()) };
+    }
+}
+
 impl Marks {
-    /// Covers the heap up to this offset. Only if it `is_shared` may several threads mark.
-    pub fn new(end: usize, is_shared: bool) -> Self {
-        let table = Mapping::anonymous(0, end / BLOCK_SIZE * size_of::<Block>(), Access::Write);
-        Self { table: table.expect("no memory for mark bits"), is_shared }
+    /// The table's size for a heap that ends at this offset.
+    pub fn size_for(end: usize) -> usize {
+        (end / BLOCK_SIZE * size_of::<Block>()).next_multiple_of(PAGE)
+    }
+
+    /// Only if it `is_shared` may several threads mark.
+    ///
+    /// # Safety
+    /// The address has that many zeroed bytes, which nothing else uses until this is dropped.
+    pub unsafe fn at(address: usize, end: usize, is_shared: bool) -> Self {
+        Self { table: address..address + Self::size_for(end), is_shared }
     }
 
     #[inline]
     fn block(&self, word: usize) -> &Block {
         // SAFETY: the table covers every object, and zeros are a valid block.
-        unsafe { &*(self.table.start() as *const Block).add(word / BLOCK_WORDS) }
+        unsafe { &*(self.table.start as *const Block).add(word / BLOCK_WORDS) }
     }
 
     /// Returns the marks as they were.

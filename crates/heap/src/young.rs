@@ -52,7 +52,7 @@ pub(crate) fn collect(heap: &Heap, state: &mut State, roots: &mut dyn Roots, fie
     let (source, target) = (&heap.survivors[state.occupied], &heap.survivors[1 - state.occupied]);
     let mut cards = cards::take_dirty(heap.fixed.occupied());
     // The fixed space is indexed only now, because most programs never collect.
-    state.fixed_indexed = heap.starts().record_all(state.fixed_indexed..cards.last().map_or(0, |card| card.start + 1));
+    state.fixed_indexed = heap.starts.record_all(state.fixed_indexed..cards.last().map_or(0, |card| card.start + 1));
     cards.extend(cards::take_dirty(heap.old.occupied()));
     let (helpers, promoted_before) = (heap.limits.helpers(state.last_copied), heap.old.used());
     target.set_budget(state.sizing.survivor_room());
@@ -60,7 +60,7 @@ pub(crate) fn collect(heap: &Heap, state: &mut State, roots: &mut dyn Roots, fie
     let job = Job {
         first_young: (heap.eden.start >> REFERENCE_SHIFT) as u32,
         spaces: [&heap.old, target],
-        starts: heap.starts(),
+        starts: &heap.starts,
         cards,
         next_card: AtomicUsize::new(0),
         fields,

@@ -158,7 +158,8 @@ fn classes_of_other_loaders_are_found_by_content_and_checked_against_their_new_s
         ("Leaf.java", "class Leaf extends Base {}"),
     ]);
     site.fill("-cp probe.jar Probe guest");
-    assert!(!agrees().1.contains("classes for"));
+    let (_, trace) = agrees();
+    assert!(!trace.contains("classes for"), "{trace}");
     assert_eq!(site.shell("grep -l secret cache/* || true"), "");
     write(&[("Base.java", &base("long first = 2, second = 3; int last = 4;"))]);
     assert!(agrees().0.contains("secret 4"));

@@ -122,6 +122,9 @@ unsafe impl Sync for Vm {}
 // SAFETY: as above.
 unsafe impl Send for Vm {}
 
+/// About the addresses that the JDK's files and the tables of a fixed size take.
+const FILES_AND_TABLES: usize = 512 << 20;
+
 static VM: OnceLock<Vm> = OnceLock::new();
 static GLOBALS: AtomicUsize = AtomicUsize::new(0);
 
@@ -163,8 +166,9 @@ impl Settings {
                 if vm().observer.is_some() { 1 } else { *PROCESSORS.get_or_init(|| vm().processors().max(1)) }
             },
         );
-        // The rest is for metadata, libraries and stacks.
-        sys::limits::address_space().map_or(limits, |space| limits.within(space / 2, options.max_heap.is_none()))
+        // The rest is for metadata and stacks.
+        let share = |space: usize| space.saturating_sub(FILES_AND_TABLES).max(space / 8) / 2;
+        sys::limits::address_space().map_or(limits, |space| limits.within(share(space), options.max_heap.is_none()))
     }
 }
 

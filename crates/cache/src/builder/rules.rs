@@ -94,7 +94,7 @@ const RULES: &[(&str, &str, Rule)] = &[
     ),
     ("java/io/FileInputStream", "open0", File(1)),
     ("java/io/RandomAccessFile", "open0", File(1)),
-    ("sun/nio/fs/UnixNativeDispatcher", "stat0", File(0)),
+    ("sun/nio/fs/UnixNativeDispatcher", "stat0 stat1", File(0)),
     (
         "java/io/FileInputStream",
         "readBytes read0 length0 position0 isRegularFile0",
@@ -105,7 +105,11 @@ const RULES: &[(&str, &str, Rule)] = &[
         "readBytes readBytes0 read0 seek0 length length0",
         From(&["java/util/zip/ZipFile$Source"]),
     ),
-    ("sun/nio/fs/UnixNativeDispatcher", "open0 opendir0 fdopendir readdir0 closedir dup close0 access0", Booting),
+    (
+        "sun/nio/fs/UnixNativeDispatcher",
+        "open0 opendir0 fdopendir readdir readdir0 closedir dup close0 access0 exists0",
+        Booting,
+    ),
     ("java/io/FileDescriptor", "close0", Pure),
     ("jdk/internal/loader/NativeLibraries", "load", Library),
     ("jdk/internal/loader/NativeLibraries", "findBuiltinLib findEntry0", Pure),
