@@ -107,7 +107,7 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
             None => Outcome::Proceed(0),
             Some(monitor) => {
                 monitor.retain();
-                thread.tell_about(monitor, |object| News::Contending(object));
+                thread.tell_about(monitor, News::Contending);
                 thread.lock_or_unmount(monitor)?
             }
         },

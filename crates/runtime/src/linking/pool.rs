@@ -47,8 +47,8 @@ fn resolve(thread: &mut Thread, class: &'static Class, index: u16) -> Result<usi
         _ = entry.compare_exchange(0, value, Ordering::AcqRel, Ordering::Acquire);
     }
     match entry.load(Ordering::Acquire) {
-        // SAFETY: see the module's description.
         failed if failed & FAILED != 0 => {
+            // SAFETY: see the module's description.
             Err(repeat_error(thread, unsafe { &*((failed - FAILED) as *const _) }, class, index))
         }
         value => Ok(value),

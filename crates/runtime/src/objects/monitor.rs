@@ -262,7 +262,7 @@ impl Monitor {
     }
 }
 
-impl Thread<'_> {
+impl<'s> Thread<'s> {
     pub fn lock(&mut self, object: Local) {
         if let Some(monitor) = self.try_lock(object.raw(self)) {
             monitor.retain();
@@ -327,7 +327,7 @@ impl Thread<'_> {
     }
 
     /// The monitor is owned or retained.
-    pub(crate) fn tell_about(&mut self, monitor: &Monitor, news: impl for<'s> FnOnce(Local<'s>) -> News<'s>) {
+    pub(crate) fn tell_about(&mut self, monitor: &Monitor, news: impl FnOnce(Local<'s>) -> News<'s>) {
         if let Some(object) = debugging::debugger().and_then(|_| self.keep(monitor.object(self))) {
             self.tell(news(object));
         }

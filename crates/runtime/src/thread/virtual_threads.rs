@@ -119,7 +119,7 @@ impl Thread<'_> {
     pub(crate) fn lock_or_unmount(&mut self, monitor: &'static Monitor) -> Result<Outcome> {
         let yielded = self.enter_or_unmount(monitor, 0, Resumption::Lock(monitor))?;
         Ok(yielded.unwrap_or_else(|| {
-            self.tell_about(monitor, |object| News::Contended(object));
+            self.tell_about(monitor, News::Contended);
             Outcome::Proceed(0)
         }))
     }
