@@ -32,8 +32,8 @@ public class Exhaustion {
         }
         file.put(new byte[] {7, 0, 1, 7, 0, 2, 0, 1, 0, 4, 0, 5, 0, 0, 0, 0, 0, 0, 0, 0});
         return new ClassLoader(null) {
-            final Class<?> defined = defineClass(null, file.array(), 0, file.position());
-        }.defined;
+            Class<?> define(ByteBuffer bytes) { return defineClass(null, bytes, null); }
+        }.define(file.flip());
     }
 
     static void shrinkMappedFile() throws Exception {
