@@ -161,6 +161,10 @@ fn classes_of_other_loaders_are_found_by_content_and_checked_against_their_new_s
     let (_, trace) = agrees();
     assert!(!trace.contains("classes for"), "{trace}");
     assert_eq!(site.shell("grep -l secret cache/* || true"), "");
+    site.shell("cp -p cache/*.classes whole; printf damage | dd of=$(echo cache/*.classes) seek=9000 bs=1 conv=notrunc status=none");
+    let traced = site.shell("PRONTO_CACHE_FILL=1 \"$JAVA\" -XX:+ProntoTraceCache -cp probe.jar Probe guest 2>&1");
+    assert!(traced.contains("secret 1") && !traced.contains("classes in"), "{traced}");
+    site.shell("cp -p whole cache/*.classes");
     write(&[("Base.java", &base("long first = 2, second = 3; int last = 4;"))]);
     assert!(agrees().0.contains("secret 4"));
     write(&[("Leaf.java", "class Leaf {}")]);

@@ -123,7 +123,8 @@ impl Class {
     pub fn recollect(&self, out: &mut Vec<u8>) {
         let mut writer = Writer { start: out.len(), out };
         writer.add(&[Recollection::default()]);
-        let questions = self.file.memo.and_then(|memo| memo.questions.get().copied().or(memo.earlier?.questions()));
+        let questions =
+            self.file.memo.and_then(|memo| memo.questions.get().copied().or_else(|| memo.earlier?.questions()));
         let questions = questions.map_or_else(Part::default, |questions| writer.add(questions));
         let save = |method: &Method| {
             let Compiled { code, sites, keys, handlers } = method.recalled().or_else(|| method.first_code())?;
