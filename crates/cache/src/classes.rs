@@ -161,7 +161,7 @@ pub(crate) fn hits() -> usize {
 }
 
 /// Leaves what this run has worked out for the helper, if that is worth it, and returns the folder.
-pub(crate) fn leave_news(_: &Thread) -> io::Result<Option<&'static Folder>> {
+pub(crate) fn leave_news(thread: &mut Thread) -> io::Result<Option<&'static Folder>> {
     let Some(Some(Access { folder, key, main, .. })) = ACCESS.get() else { return Ok(None) };
     let balances: Vec<_> = remembered().into_iter().map(|class| (class, class.recall_balance())).collect();
     let (new, spared) = balances.iter().fold((0, 0), |sums, (_, balance)| (sums.0 + balance.0, sums.1 + balance.1));
@@ -174,7 +174,7 @@ pub(crate) fn leave_news(_: &Thread) -> io::Result<Option<&'static Folder>> {
     }
     folder.create(commands::is_filling())?;
     trace(&vm().options, format_args!("left {} classes for {key}", writer.index.len()));
-    writer.write(folder, *key, main.clone(), Sort::NewClasses).map(|()| Some(folder))
+    thread.blocking(|| writer.write(folder, *key, main.clone(), Sort::NewClasses)).map(|()| Some(folder))
 }
 
 /// Adds what a run has left to its store. If that is full, what was added longest ago goes.

@@ -130,9 +130,36 @@ impl Builder<'_> {
     fn divide(&mut self, op: DivisionOp) -> Option<Value> {
         let inputs = self.pop_pair();
         let kind = self.graph[inputs[0]].kind;
+        if let Some(divisor) =
+            self.graph.as_number(inputs[1]).filter(|&divisor| divisor > 1 && divisor.count_ones() == 1)
+        {
+            return Some(self.divide_by_shifting(op, inputs[0], divisor));
+        }
         let zero = self.graph.number(kind, 0);
         self.guard(Condition::new(Relation::Equal, inputs[1], zero).negated(), Reason::Check)?;
         Some(self.compute(Operation::Divide(op), kind, &inputs))
+    }
+
+    /// The divisor is a power of two.
+    fn divide_by_shifting(&mut self, op: DivisionOp, dividend: Value, divisor: i64) -> Value {
+        let kind = self.graph[dividend].kind;
+        let [zero, low_bits] = [0, divisor - 1].map(|number| self.graph.number(kind, number));
+        let [sign_bit, count] = [8 * kind.size() as i64 - 1, divisor.ilog2().into()].map(|number| self.int(number));
+        let (and, right) = (Operation::Integer(IntegerOp::And), Operation::Shift(ShiftOp::Right));
+        // A shift rounds down, so a negative number is first raised to just below the next multiple.
+        let bias = match self.examine(Condition::new(Relation::Less, dividend, zero)) {
+            Ok(false) => zero,
+            _ => {
+                let sign = self.compute(right, kind, &[dividend, sign_bit]);
+                self.compute(and, kind, &[sign, low_bits])
+            }
+        };
+        let raised = self.compute(Operation::Integer(IntegerOp::Add), kind, &[dividend, bias]);
+        if op == DivisionOp::Quotient {
+            return self.compute(right, kind, &[raised, count]);
+        }
+        let rest = self.compute(and, kind, &[raised, low_bits]);
+        self.compute(Operation::Integer(IntegerOp::Subtract), kind, &[rest, bias])
     }
 
     fn shuffle(&mut self, opcode: Opcode) -> Value {

@@ -127,7 +127,7 @@ impl Class {
             self.file.memo.and_then(|memo| memo.questions.get().copied().or_else(|| memo.earlier?.questions()));
         let questions = questions.map_or_else(Part::default, |questions| writer.add(questions));
         let save = |method: &Method| {
-            let Compiled { code, sites, keys, handlers } = method.recalled().or_else(|| method.first_code())?;
+            let Compiled { code, sites, keys, handlers } = self.recalled(method).or_else(|| method.first_code())?;
             let (keys, sites, handlers) = (writer.add(keys), writer.add(sites), writer.add(handlers));
             writer.align(ALIGNMENT);
             Some(SavedMethod { index: method.index.into(), code: writer.add(code), sites, keys, handlers })
@@ -145,18 +145,16 @@ impl Class {
         let size = self.file.bytes.len();
         let mut balance = if memo.earlier.is_none() || memo.questions.get().is_some() { (size, 0) } else { (0, size) };
         for (method, compiled) in self.methods.iter().filter_map(|method| Some((method, method.first_code()?))) {
-            *if method.recalled().is_some() { &mut balance.1 } else { &mut balance.0 } += compiled.code.len();
+            *if self.recalled(method).is_some() { &mut balance.1 } else { &mut balance.0 } += compiled.code.len();
         }
         balance
     }
-}
 
-impl Method {
-    pub(crate) fn recalled(&self) -> Option<Compiled> {
-        let class = self.class();
-        let earlier = class.file.memo?.earlier.filter(|earlier| earlier.fields_start == class.fields_start())?;
+    /// The method may not know its class yet, if another thread is still defining that.
+    pub(crate) fn recalled(&self, method: &Method) -> Option<Compiled> {
+        let earlier = self.file.memo?.earlier.filter(|earlier| earlier.fields_start == self.fields_start())?;
         let methods = earlier.part::<SavedMethod>(earlier.methods);
-        let saved = &methods[methods.binary_search_by_key(&self.index.into(), |saved| saved.index).ok()?];
+        let saved = &methods[methods.binary_search_by_key(&method.index.into(), |saved| saved.index).ok()?];
         Some(Compiled {
             code: earlier.part(saved.code),
             sites: earlier.part(saved.sites),
@@ -164,7 +162,9 @@ impl Method {
             handlers: earlier.part(saved.handlers),
         })
     }
+}
 
+impl Method {
     /// `None` unless it was compiled from the bytecode as it stands in the class.
     fn first_code(&self) -> Option<Compiled> {
         let (linkage, own) = (self.linkage()?, self.class().attribute(self.info().code));

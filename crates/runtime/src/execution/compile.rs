@@ -194,7 +194,7 @@ impl Method {
         }
         let class = self.class();
         NEW_METHODS.fetch_add((class.loader.is_builtin && !class.is_hidden).into(), Ordering::Relaxed);
-        let linkage = match self.recalled() {
+        let linkage = match class.recalled(self) {
             Some(compiled) => self.install(compiled, class.attribute(self.info().code)),
             None => self.compile_anew()?,
         };
