@@ -268,9 +268,14 @@ impl Heap {
         }
         let mut started = Instant::now();
         if kind == Collection::Young {
+            let work_before = sys::time::of_this_thread();
             young::collect(self, state, roots, fields);
             let survived = self.survivors[state.occupied].used();
-            state.sizing.after_young(started, self.old.used() + survived, state.last_copied);
+            state.sizing.after_young(
+                sys::time::of_this_thread() - work_before,
+                self.old.used() + survived,
+                state.last_copied,
+            );
             state.totals[0].add(&mut started);
             if self.old.used() > state.sizing.old {
                 kind = Collection::Full;

@@ -135,15 +135,16 @@ impl Sizing {
         if self.growing_streak > 0 { self.eden / 16 } else { survivor_size(self.eden) }
     }
 
-    pub fn after_young(&mut self, started: Instant, used: usize, copied: usize) {
+    /// `work` is the leading thread's processor time. Waiting for a processor is no reason for a larger eden.
+    pub fn after_young(&mut self, work: Duration, used: usize, copied: usize) {
         let period = std::mem::replace(&mut self.last_collection, Instant::now()).elapsed();
         // A program that is building up its data gains nothing from a larger eden, or from copying that twice.
         let is_growing = used.saturating_sub(std::mem::replace(&mut self.last_used, used)).min(copied) > self.eden / 4;
         self.growing_streak = if is_growing { self.growing_streak + 1 } else { 0 };
         let most_copied = COPIED_PER_THREAD * (1 + self.limits.helpers(copied));
         let may_help = self.growing_streak.is_multiple_of(PATIENCE) && 2 * copied <= most_copied;
-        let is_costly = started.elapsed().as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD;
-        self.paid = if is_costly { self.paid + started.elapsed() } else { self.paid / 2 };
+        let is_costly = work.as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD;
+        self.paid = if is_costly { self.paid + work } else { self.paid / 2 };
         if copied > most_copied && self.limits.young.is_none() {
             self.wanted_eden = (self.wanted_eden / 2).max(FIRST_EDEN).min(self.limits.largest_eden());
         } else if may_help && self.paid > RENT * (self.wanted_eden / MEGABYTE) as u32 {
