@@ -10,7 +10,7 @@ use crate::known::{continuation as fields, stack_chunk};
 use crate::linking::handles;
 use crate::objects::monitor::Monitor;
 use crate::objects::raw::bits;
-use crate::{Class, Local, Raw, Result, Thrown, Value, dialect, known};
+use crate::{Class, Local, Raw, Result, Thrown, Value, dialect, known, vm};
 use abi::{SlowFrame, WORD};
 use classfile::Kind;
 use heap::Slot;
@@ -54,6 +54,12 @@ pub(super) struct Chunk<'s> {
 
 fn chunk_parts(chunk: Raw) -> Option<(Raw, Raw)> {
     chunk.reference(stack_chunk::WORDS).zip(chunk.reference(stack_chunk::OBJECTS))
+}
+
+/// Only the continuation's carrier uses its array of objects. Whoever stores a reference here marks the card.
+fn slots_of<'t>(objects: Raw<'t>) -> &'t [Slot] {
+    // SAFETY: the elements are references, and the array stays in place during `'t`.
+    unsafe { std::slice::from_raw_parts(objects.data(), objects.length()) }
 }
 
 /// The frames of a continuation that is not mounted. Their references are stale.
@@ -186,10 +192,11 @@ impl<'s> Thread<'s> {
             words.data::<Header>().write(Header { resumption, size: chunk.size, lock_depth: self.stack_locks().len() });
             std::ptr::copy_nonoverlapping(start as *const u8, words.data::<Header>().add(1).cast(), size + WORD);
         }
-        let mut indices = 0..;
-        self.visit_continuation(&mut |slot| {
-            objects.set_element(indices.next().unwrap_or_default(), self.rooted(slot.get()))
-        });
+        let mut free = slots_of(objects).iter();
+        self.visit_continuation(&mut |slot| free.next().expect("the chunk has room").set(slot.get()));
+        if !vm().heap.is_young(objects.object()) {
+            heap::remember(objects.data::<Slot>() as usize, (objects.length() - free.len()) * size_of::<Slot>());
+        }
         self.head.lock_depth.set(0);
         record.set(stack_chunk::BOTTOM, 1);
         Outcome::returning_to(start + size)
@@ -219,12 +226,8 @@ impl<'s> Thread<'s> {
             header
         };
         self.head.lock_depth.set(header.lock_depth as u32);
-        let mut indices = 0..;
-        self.visit_continuation(&mut |slot| {
-            let index = indices.next().unwrap_or_default();
-            slot.set(bits(objects.element(index)));
-            objects.set_element(index, None);
-        });
+        let mut saved = slots_of(objects).iter();
+        self.visit_continuation(&mut |slot| slot.set(saved.next().map_or(0, Slot::take)));
         record.set(stack_chunk::BOTTOM, 0);
         virtual_threads::resume(self, header.resumption)
     }
