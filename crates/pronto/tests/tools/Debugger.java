@@ -90,6 +90,7 @@ public class Debugger {
         runTo("swap");
         String bytes = Files.readString(Path.of("Debugged.class"), StandardCharsets.ISO_8859_1);
         vm.redefineClasses(Map.of(program, bytes.replace("first", "later").getBytes(StandardCharsets.ISO_8859_1)));
+        show("no variables", program.methodsByName("greeting").get(0).variables());
         show("obsolete", thread.frame(0).location().method().isObsolete());
     }
 

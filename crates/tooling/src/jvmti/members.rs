@@ -112,7 +112,10 @@ pub struct Variable {
 
 pub fn variables(_: &mut Call, method: &'static Method, count: Out<i32>, result: Out<*mut Variable>) -> Outcome {
     let (code, pool) = (code_of(method)?, method.class().pool());
-    code.attribute(pool, b"LocalVariableTable").ok_or(ABSENT_INFORMATION)?;
+    // Compilers leave out a table that would be empty.
+    let has_table =
+        |method: &Method| method.code().and_then(|code| code.attribute(pool, b"LocalVariableTable")).is_some();
+    require(has_table(method) || method.class().methods.iter().any(has_table), ABSENT_INFORMATION)?;
     let variables = code.local_variables(pool).map(|local| {
         let mut generic = code.generic_variables(pool);
         let generic = generic.find(|it| (it.start, it.length, it.slot) == (local.start, local.length, local.slot));
