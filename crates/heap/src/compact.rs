@@ -11,6 +11,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 const STRETCH_SIZE: usize = 256 << 10;
+/// Each object's place depends on the header before it, so the walk would otherwise wait for one miss after another.
+const LOOK_AHEAD: usize = 1536;
+const CACHE_LINE: usize = 64;
 
 pub struct Compaction<'a> {
     pub marks: &'a Marks,
@@ -58,7 +61,13 @@ impl Compaction<'_> {
     }
 
     fn update(&self, range: Range<usize>, runs: &mut Vec<Run>) {
+        let mut fetched = range.start;
         for object in self.marks.objects_in(range) {
+            fetched = fetched.max(object.offset());
+            while fetched < object.offset() + LOOK_AHEAD {
+                sys::memory::prefetch(address(fetched));
+                fetched += CACHE_LINE;
+            }
             object.for_each_field(self.fields, |slot| self.marks.forward(slot));
             let (start, size) = (object.offset(), object.size());
             let target = match runs.last_mut() {

@@ -101,6 +101,21 @@ fn copy_in(word: u64) -> Option<Object> {
     unsafe { Object::from_bits(if word as u32 & LOCK_MASK == FORWARDED { (word >> 32) as u32 } else { 0 }) }
 }
 
+impl Job<'_> {
+    /// An old object is taken to be alive, so its referent is too.
+    #[inline]
+    fn scan_on_card(&self, object: Object, card: &Range<usize>, visit: impl FnMut(&'static Slot)) {
+        if object.is_filler() {
+            return;
+        } else if object.layout().shape != Shape::ObjectArray {
+            return object.for_each_field(self.fields, visit);
+        }
+        let index = |offset: usize| offset.saturating_sub(object.offset() + ARRAY_DATA_OFFSET) / REFERENCE_SIZE;
+        let elements = object.slots(ARRAY_DATA_OFFSET, object.array_length().min(index(card.end)));
+        elements.iter().skip(index(card.start)).for_each(visit);
+    }
+}
+
 impl<'j> Copier<'j> {
     fn new(job: &'j Job) -> Self {
         Self { job, buffers: Default::default(), unscanned: Vec::new(), discovered: Discovered::default() }
@@ -108,10 +123,19 @@ impl<'j> Copier<'j> {
 
     fn work(mut self) -> Self {
         let job = self.job;
+        let mut slots = Vec::new();
         while let Some(cards) = job.cards.chunks(CARDS_AT_ONCE).nth(job.next_card.fetch_add(1, Relaxed)) {
+            // The young objects are fetched all together, before any is needed.
+            let mut note = |slot: &'static Slot| {
+                if let Some(young) = Object::in_slot(slot).filter(|object| object.bits() >= job.first_young) {
+                    young.prefetch();
+                    slots.push(slot);
+                }
+            };
             for card in cards {
-                job.starts.objects_on(card).for_each(|object| self.scan_on_card(object, card));
+                job.starts.objects_on(card).for_each(|object| job.scan_on_card(object, card, &mut note));
             }
+            slots.drain(..).for_each(|slot| self.trace_field(slot));
             self.drain();
         }
         for batch in job.team.batches(std::mem::take(&mut self.unscanned)) {
@@ -201,23 +225,6 @@ impl<'j> Copier<'j> {
             self.unscanned.push(copy);
         }
         copy
-    }
-
-    /// An old object is taken to be alive, so its referent is too.
-    fn scan_on_card(&mut self, object: Object, card: &Range<usize>) {
-        if object.is_filler() {
-            return;
-        }
-        match object.layout().shape {
-            Shape::ObjectArray => {
-                let index = |offset: usize| offset.saturating_sub(object.offset() + ARRAY_DATA_OFFSET) / REFERENCE_SIZE;
-                let elements = object.slots(ARRAY_DATA_OFFSET, object.array_length().min(index(card.end)));
-                return elements.iter().skip(index(card.start)).for_each(|slot| self.trace_field(slot));
-            }
-            Shape::Reference(_) => self.trace_field(object.slot(self.job.fields.referent)),
-            _ => {}
-        }
-        object.for_each_reference(|slot| self.trace_field(slot));
     }
 
     #[inline]
