@@ -59,7 +59,11 @@ fn threads_attach_and_the_vm_outwaits_them() {
 
 #[test]
 fn the_hooks_are_called() {
-    agree("invocation", "exit", "exit hook: 7\n[exit status: 7]");
+    agree(
+        "invocation",
+        "exit",
+        "exit hook: 7\n(*vm)->GetEnv(vm, (void **)&late, JNI_VERSION_9) = -2\n(*vm)->AttachCurrentThread(vm, (void **)&late, NULL) = -1\n[exit status: 7]",
+    );
     agree("invocation", "abort", "abort hook, after printing: 1\n[exit status: 9]");
 }
 
