@@ -14,7 +14,7 @@ fn printed(command: &mut Command) -> String {
 fn the_packages_run_a_program() {
     let scratch = tempfile::tempdir().unwrap();
     let folder = scratch.path().canonicalize().unwrap();
-    let hello = Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks/Hello.java");
+    let hello = Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks/start/Hello.java");
     printed(Command::new(jdk::find().unwrap().root.join("bin/javac")).arg("-d").args([&folder, &hello]));
 
     let dist = Command::new(env!("CARGO_BIN_EXE_xtask")).args(["dist", "--output"]).arg(&folder).output().unwrap();
