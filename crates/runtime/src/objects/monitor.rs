@@ -22,8 +22,7 @@ use std::time::{Duration, Instant};
 
 /// The owner inflated nothing itself, and still lists the object in its lock stack.
 const ANONYMOUS: u64 = u64::MAX;
-/// A contender tries so often before it blocks.
-const ATTEMPTS: u32 = 7;
+const SPINS: u32 = 100;
 const SHARDS: usize = 32;
 
 pub struct Monitor {
@@ -49,11 +48,6 @@ fn hash(reference: u32) -> u64 {
 
 fn shard(reference: u32) -> &'static Mutex<HashTable<Box<Monitor>>> {
     &TABLE[(hash(reference) >> 40) as usize % SHARDS]
-}
-
-/// Waits twice as long each time, so that the owner gets work done without losing the lock's line of memory.
-fn back_off(attempt: u32) {
-    (0..16 << attempt).for_each(|_| std::hint::spin_loop());
 }
 
 fn lock_bits(object: Raw) -> u32 {
@@ -125,7 +119,7 @@ impl ThreadRecord {
     /// Takes the lock if that needs no blocking. Otherwise returns the monitor to block on.
     pub(crate) fn try_lock(&self, object: Raw) -> Option<&'static Monitor> {
         let depth = self.head.lock_depth.get() as usize;
-        for attempt in 0..if depth < LOCK_STACK_CAPACITY { ATTEMPTS } else { 0 } {
+        for _ in 0..if depth < LOCK_STACK_CAPACITY { SPINS } else { 0 } {
             if change_lock_bits(object, UNLOCKED, STACK_LOCKED) {
                 self.head.lock_stack[depth].set(object.bits());
                 self.head.lock_depth.set(depth as u32 + 1);
@@ -133,7 +127,7 @@ impl ThreadRecord {
             } else if lock_bits(object) == INFLATED || self.holds_lock(object) {
                 break;
             }
-            back_off(attempt);
+            std::hint::spin_loop();
         }
         let (monitor, id) = (self.inflate(object), self.lock_id.get());
         self.count_inflated_entries(1);
@@ -141,11 +135,9 @@ impl ThreadRecord {
             monitor.recursions.fetch_add(1, Relaxed);
             return None;
         }
-        let is_taken = (0..ATTEMPTS).any(|attempt| {
-            monitor.ownership.try_acquire(id) || {
-                back_off(attempt);
-                false
-            }
+        let is_taken = (0..SPINS).any(|_| {
+            std::hint::spin_loop();
+            monitor.ownership.try_acquire(id)
         });
         (!is_taken).then_some(monitor)
     }
