@@ -1,11 +1,39 @@
 //! The layout of objects, and of the address space around the heap base.
 
-/// An object lies at `heap base + (reference << REFERENCE_SHIFT)`. Reference 0 is null.
-pub const REFERENCE_SHIFT: u32 = 3;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// References count units of 8 bytes, which reaches 32 GB. A larger heap has larger units.
+pub const USUAL_REFERENCE_SHIFT: u32 = 3;
+pub const WIDEST_REFERENCE_SHIFT: u32 = 8;
 pub const REFERENCE_SIZE: usize = 4;
-pub const OBJECT_ALIGNMENT: usize = 1 << REFERENCE_SHIFT;
-/// How much memory references can span.
-pub const HEAP_SPAN: usize = 1 << (32 + REFERENCE_SHIFT);
+
+static REFERENCE_SHIFT: AtomicU32 = AtomicU32::new(USUAL_REFERENCE_SHIFT);
+
+/// An object lies at `heap base + (reference << reference_shift())`. Reference 0 is null.
+///
+/// Machine code and the sizes of objects depend on it, so it is part of the key of whatever is saved.
+#[inline]
+pub fn reference_shift() -> u32 {
+    REFERENCE_SHIFT.load(Relaxed)
+}
+
+/// A process does this before it has any object or machine code.
+pub fn set_reference_shift(shift: u32) {
+    assert!((USUAL_REFERENCE_SHIFT..=WIDEST_REFERENCE_SHIFT).contains(&shift));
+    REFERENCE_SHIFT.store(shift, Relaxed);
+}
+
+#[inline]
+pub fn object_alignment() -> usize {
+    1 << reference_shift()
+}
+
+/// The room that an object of this many bytes takes.
+#[inline]
+pub fn aligned_size(size: usize) -> usize {
+    (size + object_alignment() - 1) & object_alignment().wrapping_neg()
+}
+
 /// Inaccessible bytes at the heap base. Any field of null falls inside, so null checks are traps.
 pub const NULL_GUARD_SIZE: usize = 16 << 20;
 
@@ -33,11 +61,17 @@ pub const ARRAY_DATA_OFFSET: usize = 16;
 /// Where a `java.lang.Class` object holds the address of its class.
 pub const MIRROR_CLASS_OFFSET: usize = 8;
 
-/// After storing a reference, write [`DIRTY_CARD`] to `card table + (offset from the heap base >> CARD_SHIFT)`.
+/// After storing a reference, write [`DIRTY_CARD`] to `card table + (offset from the heap base >> card_shift())`.
 /// The offset is the element's for an array, and either the field's or the object's for an instance.
-pub const CARD_SHIFT: u32 = 9;
+#[inline]
+pub fn card_shift() -> u32 {
+    reference_shift() + REFERENCE_TO_CARD_SHIFT
+}
+
+/// Cards grow with the unit of references, so that all that lies below the heap base is the same for any heap.
+pub const REFERENCE_TO_CARD_SHIFT: u32 = 6;
 pub const DIRTY_CARD: u8 = 1;
-pub const CARD_TABLE_SIZE: usize = HEAP_SPAN >> CARD_SHIFT;
+pub const CARD_TABLE_SIZE: usize = 1 << (u32::BITS - REFERENCE_TO_CARD_SHIFT);
 /// The card table starts this far below the heap base.
 pub const CARD_TABLE_DISTANCE: usize = CARD_TABLE_SIZE;
 

@@ -114,7 +114,7 @@ pub(crate) fn allow(Settings { options, .. }: &Settings) {
 fn access() -> Option<&'static Access> {
     let find = || {
         let (folder, main) = (Folder::open()?, Program::of(&vm().options).main);
-        let key = Key::of(&(BUILD, &vm().jdk.runtime_version, &main));
+        let key = Key::of(&(BUILD, &vm().jdk.runtime_version, abi::object::reference_shift(), &main));
         let opened = sealed::open::<Header>(&folder.path(key, Sort::Classes)).filter(|opened| opened.header.key == key);
         let store = opened.and_then(|opened| {
             Store::new(vm().metadata.space.map_recollections(&opened.file, opened.content_size).ok()?, &opened)

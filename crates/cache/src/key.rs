@@ -49,6 +49,7 @@ pub struct Configuration {
     finalization: bool,
     reduce_signals: bool,
     verifies: bool,
+    object_alignment: usize,
 }
 
 fn resolve_locale(category: i32) -> Vec<u8> {
@@ -136,6 +137,7 @@ impl Configuration {
             finalization: options.finalization,
             reduce_signals: options.reduce_signals,
             verifies: options.verify != Verify::None,
+            object_alignment: abi::object::object_alignment(),
         })
     }
 
@@ -157,6 +159,7 @@ impl Configuration {
             finalization: self.finalization,
             reduce_signals: self.reduce_signals,
             verify: if self.verifies { Verify::Remote } else { Verify::None },
+            object_alignment: self.object_alignment,
             ..VmOptions::default()
         }
     }

@@ -1,24 +1,27 @@
 //! The card table, and the index that finds the objects on a card.
 
 use crate::object::{Object, address, objects_in};
-use abi::object::{CARD_SHIFT, CARD_TABLE_DISTANCE, DIRTY_CARD, REFERENCE_SHIFT};
+use abi::object::{CARD_TABLE_DISTANCE, DIRTY_CARD, card_shift, reference_shift};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use sys::memory::PAGE;
 
-const CARD_SIZE: usize = 1 << CARD_SHIFT;
+#[inline]
+fn card_size() -> usize {
+    1 << card_shift()
+}
 
 #[inline]
 fn card(offset: usize) -> *mut u8 {
-    (address(offset >> CARD_SHIFT) - CARD_TABLE_DISTANCE) as *mut u8
+    (address(offset >> card_shift()) - CARD_TABLE_DISTANCE) as *mut u8
 }
 
 /// Sets the cards of a range of heap offsets.
 #[inline]
 pub fn fill(range: Range<usize>, value: u8) {
-    for index in range.start >> CARD_SHIFT..range.end.div_ceil(CARD_SIZE) {
+    for index in range.start >> card_shift()..(range.end + card_size() - 1) >> card_shift() {
         // SAFETY: the table covers the whole heap.
-        unsafe { card(index << CARD_SHIFT).write_volatile(value) };
+        unsafe { card(index << card_shift()).write_volatile(value) };
     }
 }
 
@@ -31,13 +34,13 @@ pub fn is_dirty(offset: usize) -> bool {
 pub fn take_dirty(range: Range<usize>) -> Vec<Range<usize>> {
     const CARDS_AT_ONCE: usize = 16;
     let mut dirty = Vec::new();
-    for group in range.clone().step_by(CARDS_AT_ONCE * CARD_SIZE) {
+    for group in range.clone().step_by(CARDS_AT_ONCE * card_size()) {
         // SAFETY: spaces start and end on multiples of a group, and the world is stopped.
         let cards = unsafe { &mut *card(group).cast::<[u8; CARDS_AT_ONCE]>() };
         if *cards != [0; CARDS_AT_ONCE] {
-            let starts = std::mem::take(cards).into_iter().zip((group..).step_by(CARD_SIZE));
+            let starts = std::mem::take(cards).into_iter().zip((group..).step_by(card_size()));
             let starts = starts.filter(|&(card, start)| card != 0 && start < range.end);
-            dirty.extend(starts.map(|(_, start)| start..(start + CARD_SIZE).min(range.end)));
+            dirty.extend(starts.map(|(_, start)| start..(start + card_size()).min(range.end)));
         }
     }
     dirty
@@ -49,7 +52,7 @@ pub struct ObjectStarts(usize);
 impl ObjectStarts {
     /// The table's size for a heap that ends at this offset.
     pub fn size_for(end: usize) -> usize {
-        ((end >> CARD_SHIFT) * size_of::<AtomicU32>()).next_multiple_of(PAGE)
+        ((end >> card_shift()) * size_of::<AtomicU32>()).next_multiple_of(PAGE)
     }
 
     /// # Safety
@@ -61,16 +64,16 @@ impl ObjectStarts {
     #[inline]
     fn entry(&self, card: usize) -> &AtomicU32 {
         // SAFETY: the table has an entry for each card of both spaces.
-        unsafe { &*(self.0 as *const AtomicU32).add(card >> CARD_SHIFT) }
+        unsafe { &*(self.0 as *const AtomicU32).add(card >> card_shift()) }
     }
 
     /// Notes the extent of an object or a filler.
     #[inline]
     pub fn record(&self, extent: Range<usize>) {
-        let mut card = extent.start.next_multiple_of(CARD_SIZE);
+        let mut card = (extent.start + card_size() - 1) & card_size().wrapping_neg();
         while card < extent.end {
-            self.entry(card).store((extent.start >> REFERENCE_SHIFT) as u32, Relaxed);
-            card += CARD_SIZE;
+            self.entry(card).store((extent.start >> reference_shift()) as u32, Relaxed);
+            card += card_size();
         }
     }
 
@@ -84,6 +87,6 @@ impl ObjectStarts {
 
     /// The objects that lie on a card, or on the first part of one.
     pub fn objects_on(&self, card: &Range<usize>) -> impl Iterator<Item = Object> + use<> {
-        objects_in((self.entry(card.start).load(Relaxed) as usize) << REFERENCE_SHIFT..card.end)
+        objects_in((self.entry(card.start).load(Relaxed) as usize) << reference_shift()..card.end)
     }
 }

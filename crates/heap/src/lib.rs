@@ -10,6 +10,7 @@
 mod cards;
 mod compact;
 mod full;
+mod limits;
 mod marks;
 mod object;
 mod pager;
@@ -20,11 +21,11 @@ mod team;
 mod verify;
 mod young;
 
+pub use limits::{LARGEST_HEAP, Limits};
 pub use object::*;
 pub use references::{ReferenceFields, Strength};
-pub use sizing::{LARGEST_HEAP, Limits};
 
-use abi::object::{CARD_TABLE_DISTANCE, HEAP_SPAN, NULL_GUARD_SIZE};
+use abi::object::{CARD_TABLE_DISTANCE, NULL_GUARD_SIZE};
 use cards::ObjectStarts;
 use marks::Marks;
 use pager::Pager;
@@ -107,15 +108,11 @@ struct State {
 }
 
 impl Heap {
-    /// How many bytes from the heap base [`Heap::new`] needs.
+    /// How many bytes from the heap base [`Heap::new`] needs. The collector's tables follow the objects, so that a
+    /// collection needs no addresses that might have run out.
     pub fn span(limits: &Limits) -> usize {
-        let end = Self::objects_end(limits);
+        let end = limits.objects_end();
         end + ObjectStarts::size_for(end) + Marks::size_for(end)
-    }
-
-    /// The collector's tables follow, so that a collection needs no addresses that might have run out.
-    fn objects_end(limits: &Limits) -> usize {
-        FIXED_SPACE.end + limits.old_capacity() + 3 * limits.nursery_capacity()
     }
 
     /// # Safety
@@ -123,21 +120,21 @@ impl Heap {
     /// belongs to this heap for the rest of the process, except that `image_size` bytes of the fixed space hold
     /// objects. A process has one heap.
     pub unsafe fn new(base: usize, limits: Limits, image_size: usize) -> Self {
-        assert!(Self::objects_end(&limits) <= HEAP_SPAN && base > CARD_TABLE_DISTANCE);
+        assert!(limits.reference_shift() == abi::object::reference_shift() && base > CARD_TABLE_DISTANCE);
         object::BASE.store(base, Relaxed);
         let nursery = FIXED_SPACE.end + limits.old_capacity();
-        let capacity = limits.nursery_capacity();
-        let part = |index: usize| nursery + index * capacity..nursery + (index + 1) * capacity;
+        let (eden_end, end) = (nursery + limits.eden_capacity(), limits.objects_end());
+        let between_survivors = eden_end.midpoint(end);
         let sizing = Sizing::new(limits);
         let heap = Self {
             fixed: Space::new(FIXED_SPACE.start..FIXED_SPACE.start + fixed_capacity()),
             old: Space::new(FIXED_SPACE.end..nursery),
-            eden: Space::new(part(0)),
-            survivors: [Space::new(part(1)), Space::new(part(2))],
+            eden: Space::new(nursery..eden_end),
+            survivors: [eden_end..between_survivors, between_survivors..end].map(Space::new),
             pager: Pager::new(nursery),
             pending_references: AtomicU32::new(0),
             // SAFETY: this is the table's place in the span.
-            starts: unsafe { ObjectStarts::at(base + Self::objects_end(&limits)) },
+            starts: unsafe { ObjectStarts::at(base + limits.objects_end()) },
             limits,
             state: Mutex::new(State {
                 sizing,
@@ -151,7 +148,7 @@ impl Heap {
         };
         heap.fixed.set_top(FIXED_SPACE.start + image_size);
         heap.apply(&heap.state.lock().sizing);
-        sys::memory::prefer_huge_pages(base + nursery + SMALL_PAGED_EDEN, 3 * capacity - SMALL_PAGED_EDEN);
+        sys::memory::prefer_huge_pages(base + nursery + SMALL_PAGED_EDEN, end - nursery - SMALL_PAGED_EDEN);
         sys::memory::prefer_huge_pages(base + FIXED_SPACE.end + HUGE_PAGE, limits.old_capacity() - HUGE_PAGE);
         heap
     }
@@ -187,7 +184,7 @@ impl Heap {
 
     /// One collection at a time may have them.
     fn clear_marks(&self, is_shared: bool) -> Marks {
-        let end = Self::objects_end(&self.limits);
+        let end = self.limits.objects_end();
         // SAFETY: this is the table's place in the span, and the last user has left it zeroed.
         unsafe { Marks::at(address(end + ObjectStarts::size_for(end)), end, is_shared) }
     }
@@ -307,8 +304,8 @@ impl Heap {
     /// The same for the nursery, so that the whole heap stays within its limit as the old space grows.
     fn release_nursery(&self, state: &State, eden_size: usize) {
         self.pager.forget(self.eden.release_beyond(eden_size));
-        self.survivors[1 - state.occupied].release_beyond(sizing::survivor_size(eden_size));
-        self.survivors[state.occupied].release_beyond(sizing::survivor_size(eden_size));
+        self.survivors[1 - state.occupied].release_beyond(limits::survivor_size(eden_size));
+        self.survivors[state.occupied].release_beyond(limits::survivor_size(eden_size));
     }
 
     /// Empties a nursery space whose survivors have left.

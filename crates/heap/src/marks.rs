@@ -4,14 +4,13 @@
 //! stay clean.
 
 use crate::{FIXED_SPACE, Object, Slot};
-use abi::object::{OBJECT_ALIGNMENT, REFERENCE_SHIFT};
+use abi::object::reference_shift;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 use sys::memory::PAGE;
 
 /// The words that one word of marks covers.
 const BLOCK_WORDS: usize = 64;
-const BLOCK_SIZE: usize = BLOCK_WORDS * OBJECT_ALIGNMENT;
 
 #[repr(C)]
 struct Block {
@@ -37,7 +36,7 @@ impl Drop for Marks {
 impl Marks {
     /// The table's size for a heap that ends at this offset.
     pub fn size_for(end: usize) -> usize {
-        (end / BLOCK_SIZE * size_of::<Block>()).next_multiple_of(PAGE)
+        ((end >> reference_shift()) / BLOCK_WORDS * size_of::<Block>()).next_multiple_of(PAGE)
     }
 
     /// Only if it `is_shared` may several threads mark.
@@ -73,7 +72,7 @@ impl Marks {
     /// Marks all of an object, and says whether this call was the first to.
     #[inline]
     pub fn claim(&self, object: Object) -> bool {
-        let (first, end) = (object.bits() as usize, object.bits() as usize + object.size() / OBJECT_ALIGNMENT);
+        let (first, end) = (object.bits() as usize, object.bits() as usize + (object.size() >> reference_shift()));
         let from = |word: usize| u64::MAX >> BLOCK_WORDS.saturating_sub(end - word) << (word % BLOCK_WORDS);
         if self.set(self.block(first), from(first)) >> (first % BLOCK_WORDS) & 1 != 0 {
             return false;
@@ -89,15 +88,15 @@ impl Marks {
 
     /// Gives each block of the ranges its destination, and returns where the survivors will end.
     pub fn plan(&self, ranges: &[Range<usize>], start: usize) -> usize {
-        let mut next = (start >> REFERENCE_SHIFT) as u32;
-        let blocks = ranges.iter().flat_map(|range| range.clone().step_by(BLOCK_SIZE));
-        for block in blocks.map(|offset| self.block(offset >> REFERENCE_SHIFT)) {
+        let mut next = (start >> reference_shift()) as u32;
+        let blocks = ranges.iter().flat_map(|range| range.clone().step_by(BLOCK_WORDS << reference_shift()));
+        for block in blocks.map(|offset| self.block(offset >> reference_shift())) {
             if let count @ 1.. = block.marks.load(Relaxed).count_ones() {
                 block.destination.store(next, Relaxed);
                 next += count;
             }
         }
-        (next as usize) << REFERENCE_SHIFT
+        (next as usize) << reference_shift()
     }
 
     #[inline]
@@ -108,7 +107,7 @@ impl Marks {
         let (block, below) = (self.block(object.bits() as usize), (1 << (object.bits() % 64)) - 1);
         let word = block.destination.load(Relaxed) + (block.marks.load(Relaxed) & below).count_ones();
         // SAFETY: the object will be there when the collection ends.
-        unsafe { Object::at((word as usize) << REFERENCE_SHIFT) }
+        unsafe { Object::at((word as usize) << reference_shift()) }
     }
 
     #[inline]
@@ -120,15 +119,15 @@ impl Marks {
 
     /// The live objects that start in a range, which starts with a block.
     pub fn objects_in(&self, range: Range<usize>) -> impl Iterator<Item = Object> {
-        let (first, end) = (range.start >> REFERENCE_SHIFT, range.end >> REFERENCE_SHIFT);
+        let (first, end) = (range.start >> reference_shift(), range.end >> reference_shift());
         let mut word = first.max(self.block(first).overhang.load(Relaxed) as usize);
         std::iter::from_fn(move || {
             while word < end {
                 let marks = self.block(word).marks.load(Relaxed) >> (word % BLOCK_WORDS);
                 if marks != 0 {
                     // SAFETY: the first marked word after an object or a gap starts a live object.
-                    let object = unsafe { Object::at((word + marks.trailing_zeros() as usize) << REFERENCE_SHIFT) };
-                    word = object.bits() as usize + object.size() / OBJECT_ALIGNMENT;
+                    let object = unsafe { Object::at((word + marks.trailing_zeros() as usize) << reference_shift()) };
+                    word = object.bits() as usize + (object.size() >> reference_shift());
                     return Some(object);
                 }
                 word = (word + 1).next_multiple_of(BLOCK_WORDS);

@@ -53,7 +53,7 @@ pub struct Object(NonZeroU32);
 /// The size of an array whose elements take `1 << element_shift` bytes.
 #[inline]
 pub fn array_size(element_shift: u32, length: usize) -> usize {
-    (ARRAY_DATA_OFFSET + (length << element_shift)).next_multiple_of(OBJECT_ALIGNMENT)
+    aligned_size(ARRAY_DATA_OFFSET + (length << element_shift))
 }
 
 #[inline]
@@ -75,7 +75,7 @@ impl Object {
     #[inline]
     pub unsafe fn at(offset: usize) -> Self {
         // SAFETY: no object lies in the null guard.
-        Self(unsafe { NonZeroU32::new_unchecked((offset >> REFERENCE_SHIFT) as u32) })
+        Self(unsafe { NonZeroU32::new_unchecked((offset >> reference_shift()) as u32) })
     }
 
     /// Slots hold only valid references while the collector runs.
@@ -91,7 +91,7 @@ impl Object {
 
     #[inline]
     pub fn offset(self) -> usize {
-        (self.bits() as usize) << REFERENCE_SHIFT
+        (self.bits() as usize) << reference_shift()
     }
 
     #[inline]

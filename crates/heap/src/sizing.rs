@@ -1,14 +1,10 @@
 //! Decides how large the generations are: small while that is cheap, and larger when collections take time.
 
-use abi::object::HEAP_SPAN;
+use crate::limits::{Limits, MEGABYTE, SMALLEST_EDEN, survivor_size};
 use std::time::{Duration, Instant};
-use sys::memory::HUGE_PAGE;
 
-const MEGABYTE: usize = 1 << 20;
 /// Half as much would save a short program 10 MB, and cost it a collection.
 const FIRST_EDEN: usize = 32 * MEGABYTE;
-const SMALLEST_EDEN: usize = MEGABYTE / 4;
-const LARGEST_EDEN: usize = 512 * MEGABYTE;
 /// How far the old space grows before its first collection.
 const FIRST_OLD: usize = 96 * MEGABYTE;
 /// Eden doubles when young collections take more than this share of the time.
@@ -20,79 +16,6 @@ const PATIENCE: u32 = 4;
 
 /// Eden halves when a collection has more than this to copy for each of its threads.
 const COPIED_PER_THREAD: usize = 48 * MEGABYTE;
-
-/// What is left of the span of a compressed reference.
-pub const LARGEST_HEAP: usize = 28 << 30;
-const _: () = assert!(crate::FIXED_SPACE.end + LARGEST_HEAP + 5 * (LARGEST_EDEN + HUGE_PAGE) <= HEAP_SPAN);
-
-/// Less work than this does not pay for a thread.
-const BYTES_PER_HELPER: usize = MEGABYTE / 2;
-const MOST_HELPERS: usize = 7;
-
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub(crate) max: usize,
-    initial: usize,
-    young: Option<usize>,
-    largest_young: usize,
-    pub(crate) verify: bool,
-    /// Counts the processors, which takes too long to do for a program that never collects.
-    processors: fn() -> u32,
-}
-
-impl Limits {
-    /// Lowers `max` to what compressed references can reach. With `verify`, each collection checks the heap.
-    pub fn new(initial: usize, max: usize, young: Option<usize>, verify: bool, processors: fn() -> u32) -> Self {
-        let max = max.clamp(HUGE_PAGE, LARGEST_HEAP);
-        Self { max, initial: initial.min(max), young, largest_young: LARGEST_EDEN, verify, processors }
-    }
-
-    /// Makes do with about this many bytes of addresses: by a smaller nursery, and then, if it may, a smaller heap.
-    pub fn within(self, addresses: usize, may_lower_max: bool) -> Self {
-        if self.old_capacity() + 3 * self.nursery_capacity() <= addresses {
-            return self;
-        }
-        let max = if may_lower_max { self.max.min(addresses / 4 * 3 / HUGE_PAGE * HUGE_PAGE) } else { self.max };
-        let young = (addresses.saturating_sub(max) / 5).max(max / 32).min(self.largest_eden());
-        Self { max, initial: self.initial.min(max), largest_young: young, ..self }
-    }
-
-    /// How many more threads a collection should use that will trace about this many bytes.
-    pub(crate) fn helpers(&self, expected: usize) -> usize {
-        // Verification is for tests, which should meet the races.
-        let worth = if self.verify { 1 } else { (expected / BYTES_PER_HELPER).min(MOST_HELPERS) };
-        if worth == 0 { 0 } else { worth.min((self.processors)() as usize - 1) }
-    }
-
-    pub(crate) fn has_spare_processor(&self) -> bool {
-        (self.processors)() > 1
-    }
-
-    fn largest_eden(&self) -> usize {
-        self.young.unwrap_or(self.max / 3).min(self.largest_young).max(SMALLEST_EDEN).min(self.max / 2)
-    }
-
-    pub(crate) fn nursery_capacity(&self) -> usize {
-        self.largest_eden().next_multiple_of(HUGE_PAGE) + HUGE_PAGE
-    }
-
-    pub(crate) fn old_capacity(&self) -> usize {
-        self.max.next_multiple_of(HUGE_PAGE) + 2 * self.nursery_capacity()
-    }
-
-    /// With less free room than this, a program would do little but collect.
-    fn reserve(&self) -> usize {
-        (self.max / 64).max(SMALLEST_EDEN)
-    }
-
-    pub(crate) fn is_exhausted(&self, old_used: usize) -> bool {
-        old_used + self.reserve() > self.max
-    }
-}
-
-pub fn survivor_size(eden: usize) -> usize {
-    eden / 4
-}
 
 pub struct Sizing {
     limits: Limits,

@@ -58,7 +58,7 @@ pub(crate) fn collect(heap: &Heap, state: &mut State, roots: &mut dyn Roots, fie
     target.set_budget(state.sizing.survivor_room());
     heap.old.set_budget(heap.old.end - heap.old.start);
     let job = Job {
-        first_young: (heap.eden.start >> REFERENCE_SHIFT) as u32,
+        first_young: (heap.eden.start >> reference_shift()) as u32,
         spaces: [&heap.old, target],
         starts: &heap.starts,
         cards,

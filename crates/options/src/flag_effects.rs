@@ -17,6 +17,7 @@ impl Parser {
             ("InitialHeapSize", Integer(size)) => options.initial_heap = nonzero(size),
             ("MinHeapSize", Integer(size)) => self.min_heap = nonzero(size),
             ("NewSize" | "MaxNewSize", Integer(size)) => options.young_size = nonzero(size),
+            ("ObjectAlignmentInBytes", Integer(bytes)) => options.object_alignment = bytes as usize,
             ("MaxMetaspaceSize", Integer(size)) => options.max_metaspace = nonzero(size),
             ("MaxRAM", Integer(size)) => options.max_ram = nonzero(size),
             ("MaxRAMPercentage", Real(share)) => options.max_ram_percentage = Some(share),

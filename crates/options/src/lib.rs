@@ -59,6 +59,8 @@ pub struct VmOptions {
     pub initial_heap: Option<u64>,
     pub max_heap: Option<u64>,
     pub young_size: Option<u64>,
+    /// The least that is asked for. A large heap needs more.
+    pub object_alignment: usize,
     pub max_metaspace: Option<u64>,
     pub max_ram: Option<u64>,
     pub max_ram_percentage: Option<f64>,
@@ -122,6 +124,7 @@ impl Default for VmOptions {
             initial_heap: None,
             max_heap: None,
             young_size: None,
+            object_alignment: 8,
             max_metaspace: None,
             max_ram: None,
             max_ram_percentage: None,

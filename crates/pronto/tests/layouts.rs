@@ -1,4 +1,4 @@
-//! Pronto starts, cold and from an image, on runtimes that `jlink` has made and in a small address space.
+//! Pronto starts, cold and from an image, on runtimes that `jlink` has made, and at the limits of its address space.
 
 mod support;
 
@@ -51,5 +51,24 @@ fn in_one_gigabyte_of_addresses() {
 
 #[test]
 fn in_the_smallest_and_the_largest_heap() {
-    ["-Xmx8m", "-Xmx28g"].into_iter().for_each(|size| check(tempfile::tempdir().unwrap().path(), ":", size));
+    ["-Xmx8m", "-Xmx31g", "-Xmx1020g"]
+        .into_iter()
+        .for_each(|size| check(tempfile::tempdir().unwrap().path(), ":", size));
+}
+
+/// Runs a program in `layouts/` that the stock JDK cannot judge, once for each set of options.
+fn expect(name: &str, setting: &str, modes: &[&str], expected: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    compile(&[Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/layouts/{name}.java"))], &[], folder.path());
+    for mode in modes {
+        let script = format!("{setting}; {PRONTO} -Xshare:off {mode} {name}");
+        let (actual, errors) = outcome(command("bash", folder.path()).current_dir(&folder).args(["-c", &script]));
+        assert_eq!(actual, format!("{expected}[exit status: 0]"), "{mode}: {errors}");
+    }
+}
+
+#[test]
+fn with_more_code_than_there_is_room_for() {
+    let expected = "Metaspace\nrecovered\n".repeat(2);
+    expect("Prolific", "ulimit -v 1048576", &["", "-XX:ProntoOptimizeAfter=2"], &expected);
 }

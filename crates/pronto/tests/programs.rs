@@ -111,6 +111,12 @@ fn with_constant_collections() {
     });
 }
 
+/// As in a heap of 100 GB.
+#[test]
+fn with_wide_references() {
+    check(|_| "-XX:ObjectAlignmentInBytes=32 -XX:ProntoOptimizeAfter=200 -XX:+ProntoVerifyHeap".into());
+}
+
 #[test]
 fn in_baseline_code_alone() {
     check(|_| "-Xint".into());

@@ -159,6 +159,7 @@ impl Settings {
             options.initial_heap.unwrap_or(0) as usize,
             max as usize,
             young,
+            options.object_alignment,
             options.verify_heap,
             || {
                 static PROCESSORS: OnceLock<u32> = OnceLock::new();

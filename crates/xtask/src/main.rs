@@ -51,7 +51,7 @@ fn main() -> Result<()> {
 
 /// The tests that depend on the JDK's release, and those of their modes that do not.
 const FOR_EVERY_RELEASE: [&str; 6] = ["--test", "programs", "--test", "cache", "--test", "layouts"];
-const FOR_ONE_RELEASE: [&str; 4] = ["--skip", "with_constant_", "--skip", "in_baseline_code_alone"];
+const FOR_ONE_RELEASE: [&str; 4] = ["--skip", "with_", "--skip", "in_baseline_code_alone"];
 
 fn test(for_cargo: &[&str]) -> Result<()> {
     let test_on = |jdk: &Path, arguments: &[&str]| {

@@ -147,18 +147,18 @@ impl Vm {
 
     /// The address of zeroed bytes in the heap.
     pub fn reserve(&mut self, size: usize) -> usize {
-        self.data_top += size.next_multiple_of(OBJECT_ALIGNMENT);
-        self.thread.heap_base + self.data_top - size.next_multiple_of(OBJECT_ALIGNMENT)
+        self.data_top += aligned_size(size);
+        self.thread.heap_base + self.data_top - aligned_size(size)
     }
 
     pub fn address(&self, object: impl Into<u64>) -> usize {
-        self.thread.heap_base + ((object.into() as usize) << REFERENCE_SHIFT)
+        self.thread.heap_base + ((object.into() as usize) << reference_shift())
     }
 
     pub fn object(&mut self, class: usize, size: usize) -> u32 {
         let address = self.reserve(size);
         write(address, if class == 0 { 0 } else { read::<u32>(class) });
-        ((address - self.thread.heap_base) >> REFERENCE_SHIFT) as u32
+        ((address - self.thread.heap_base) >> reference_shift()) as u32
     }
 
     pub fn array(&mut self, class: usize, length: u32) -> u32 {
@@ -168,7 +168,7 @@ impl Vm {
     }
 
     pub fn card(&self, address: usize) -> u8 {
-        read(self.thread.heap_base - CARD_TABLE_DISTANCE + ((address - self.thread.heap_base) >> CARD_SHIFT))
+        read(self.thread.heap_base - CARD_TABLE_DISTANCE + ((address - self.thread.heap_base) >> card_shift()))
     }
 
     /// Makes a class from `head`, with an id and, unless it has others, an empty table of secondaries.

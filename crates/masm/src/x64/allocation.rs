@@ -7,7 +7,7 @@ use super::layout::{biased_class_field, field, helper, slot, stub, thread_field,
 use super::registers::{HEAP, OPERANDS, R11, RAX, RCX, Register, SCRATCH};
 use super::slow_paths::Slow;
 use crate::{Boxing, Memory, Operand, Value};
-use abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, OBJECT_ALIGNMENT, REFERENCE_SHIFT};
+use abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, aligned_size, object_alignment};
 use abi::optimized::ClassId;
 use abi::{ClassHead, Helper, Site, Stub};
 use classfile::Kind;
@@ -68,7 +68,7 @@ impl MacroAssembler {
         let bytes = match length {
             None => Some(size as usize),
             Some(Operand::Immediate(length)) if (0..LONGEST_IN_LINE.into()).contains(&length) => {
-                Some((ARRAY_DATA_OFFSET + ((length as usize) << size)).next_multiple_of(OBJECT_ALIGNMENT))
+                Some(aligned_size(ARRAY_DATA_OFFSET + ((length as usize) << size)))
             }
             Some(length) => {
                 self.load_sized(S32, SCRATCH, length);
@@ -87,7 +87,7 @@ impl MacroAssembler {
         if let Some(length) = length {
             self.store_operand(S32, object.plus(ARRAY_LENGTH_OFFSET as i32), length);
         }
-        self.asm.shift(Shift::Shr, S64, RAX, REFERENCE_SHIFT as u8);
+        self.offset_to_reference(RAX);
         self.asm.mov(S32, to, RAX);
         self.bind(done);
     }
@@ -122,8 +122,8 @@ impl MacroAssembler {
 
     /// Turns the size of the elements, in the scratch register, into that of the array.
     fn add_array_header(&mut self) {
-        self.asm.alu_immediate(Alu::Add, S64, SCRATCH, (ARRAY_DATA_OFFSET + OBJECT_ALIGNMENT - 1) as i32);
-        self.asm.alu_immediate(Alu::And, S64, SCRATCH, -(OBJECT_ALIGNMENT as i32));
+        self.asm.alu_immediate(Alu::Add, S64, SCRATCH, (ARRAY_DATA_OFFSET + object_alignment() - 1) as i32);
+        self.asm.alu_immediate(Alu::And, S64, SCRATCH, -(object_alignment() as i32));
     }
 
     /// Sets `start` to the offset of new memory. Without `bytes`, the scratch register has the size.
@@ -147,7 +147,7 @@ impl MacroAssembler {
 
     fn return_new_object(&mut self, slow: Label, fallback: Helper) {
         self.asm.mov(S64, Register::RESULT, R11);
-        self.asm.shift(Shift::Shr, S64, Register::RESULT, REFERENCE_SHIFT as u8);
+        self.offset_to_reference(Register::RESULT);
         self.asm.ret();
         self.bind(slow);
         self.asm.jump_indirect(helper(fallback));

@@ -128,6 +128,12 @@ impl Buffer {
         self.sites.push((Site { offset: bytes + ahead, ..site }, jumps));
     }
 
+    /// Takes back the site that lies past the current position, if there is one.
+    pub fn take_site_ahead(&mut self) -> Option<Site> {
+        let position = self.bytes.len() as u32;
+        self.sites.pop_if(|(site, _)| site.offset > position).map(|(site, _)| site)
+    }
+
     /// Valid after [`Self::finish`].
     #[inline]
     pub fn offset_of(&self, label: Label) -> u32 {

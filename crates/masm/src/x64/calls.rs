@@ -15,9 +15,9 @@ pub fn linker(linker: Linker) -> Vec<u8> {
     let mut masm = MacroAssembler::default();
     match linker {
         Linker::InvokeBasic { form, entry, dispatch } => {
-            masm.asm.mov(S32, RAX, object_field(RECEIVER, form as usize));
-            masm.asm.mov(S32, RAX, object_field(RAX, entry as usize));
-            masm.asm.mov(S64, METHOD, object_field(RAX, dispatch as usize));
+            masm.load_from_object(S32, RAX, RECEIVER, form as usize);
+            masm.load_from_object(S32, RAX, RAX, entry as usize);
+            masm.load_from_object(S64, METHOD, RAX, dispatch as usize);
             masm.jump_to_method();
         }
         Linker::LinkTo { call, member, dispatch } => masm.link_to(call, member.into(), dispatch as usize),
@@ -110,7 +110,7 @@ impl MacroAssembler {
 
     /// Loads the method that the dispatch word in `rax` selects. The first instruction faults on a null receiver.
     fn select_virtual(&mut self) {
-        self.asm.mov(S32, METHOD, header(RECEIVER));
+        self.load_from_object(S32, METHOD, RECEIVER, 0);
         self.asm.alu(Alu::And, S32, METHOD, RAX);
         self.asm.shift(Shift::Sar, S64, RAX, 32);
         self.asm.alu(Alu::Add, S64, METHOD, HEAP);
@@ -123,7 +123,7 @@ impl MacroAssembler {
             self.throw_if(Flag::Equal, ENTRY_SITE, Slow::Leave(Helper::ThrowNullPointer));
         }
         self.asm.mov(S32, RAX, argument_place(member));
-        self.asm.mov(S64, RAX, object_field(RAX, dispatch));
+        self.load_from_object(S64, RAX, RAX, dispatch);
         match call {
             CallKind::Static | CallKind::Special => self.asm.mov(S64, METHOD, RAX),
             CallKind::Virtual => self.select_virtual(),

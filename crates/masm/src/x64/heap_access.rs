@@ -3,8 +3,9 @@
 use super::MacroAssembler;
 use super::assembler::{Address, Alu, Scalar, Shift, Size::*, Unary};
 use super::buffer::Flag;
-use super::layout::{biased_class_field, header, helper, memory_size, object_field, slot};
-use super::registers::{HEAP, RAX, Register, SCRATCH};
+use super::layout::{biased_class_field, helper, memory_size, slot};
+use super::references::OBJECT_SCALE;
+use super::registers::{HEAP, R11, RAX, Register, SCRATCH};
 use super::slow_paths::Slow;
 use crate::{Element, Field, Index, Operand, Value};
 use abi::object::*;
@@ -17,7 +18,7 @@ const NULL: Operand = Operand::Immediate(0);
 impl MacroAssembler {
     pub fn null_check(&mut self, object: Register, site: Site) {
         self.trap(site);
-        self.asm.mov(S32, RAX, header(object));
+        self.load_from_object(S32, RAX, object, 0);
     }
 
     /// `to` names a register of either file, and the field's kind.
@@ -55,7 +56,7 @@ impl MacroAssembler {
 
     pub fn array_length(&mut self, to: Register, array: Register, site: Site) {
         self.trap(site);
-        self.asm.mov(S32, to, object_field(array, ARRAY_LENGTH_OFFSET));
+        self.load_from_object(S32, to, array, ARRAY_LENGTH_OFFSET);
     }
 
     /// `to` is a register of either file.
@@ -109,14 +110,14 @@ impl MacroAssembler {
 
     pub(super) fn mark_card_of(&mut self, object: Register) {
         self.asm.mov(S32, RAX, object);
-        self.asm.shift(Shift::Shr, S32, RAX, (CARD_SHIFT - REFERENCE_SHIFT) as u8);
+        self.asm.shift(Shift::Shr, S32, RAX, REFERENCE_TO_CARD_SHIFT as u8);
         self.dirty_card(RAX);
     }
 
     /// Marks the card of the address in a register, which is lost.
     pub(super) fn mark_card_at(&mut self, address: Register) {
         self.asm.alu(Alu::Sub, S64, address, HEAP);
-        self.asm.shift(Shift::Shr, S64, address, CARD_SHIFT as u8);
+        self.asm.shift(Shift::Shr, S64, address, card_shift() as u8);
         self.dirty_card(address);
     }
 
@@ -139,10 +140,10 @@ impl MacroAssembler {
     fn field_address(&mut self, field: Field, site: Site) -> Address {
         let address = match field {
             Field::Static => return Address::new(RAX, 0),
-            Field::Fixed { object, offset, .. } => object_field(object, offset as usize),
+            Field::Fixed { object, offset, .. } => self.object_field(object, offset as usize, R11),
             Field::Instance { object } => {
                 self.asm.alu(Alu::Add, S64, RAX, HEAP);
-                Address::new(RAX, 0).indexed(object, REFERENCE_SHIFT as u8)
+                Address::new(RAX, 0).indexed(self.object_index(object, R11), OBJECT_SCALE)
             }
         };
         self.trap(site);
@@ -158,7 +159,7 @@ impl MacroAssembler {
     }
 
     fn check_bounds(&mut self, Element { array, index, .. }: Element, site: Site) {
-        let length = object_field(array, ARRAY_LENGTH_OFFSET);
+        let length = self.object_field(array, ARRAY_LENGTH_OFFSET, RAX);
         self.trap(site);
         let (outside, index) = match index {
             Index::Register(index) => {
@@ -176,9 +177,9 @@ impl MacroAssembler {
     fn element_address(&mut self, Element { array, index, kind }: Element) -> Address {
         let scale = memory_size(kind) as u8;
         match index {
-            Index::Constant(index) => object_field(array, ARRAY_DATA_OFFSET + (usize::from(index) << scale)),
+            Index::Constant(index) => self.object_field(array, ARRAY_DATA_OFFSET + (usize::from(index) << scale), RAX),
             Index::Register(index) => {
-                self.asm.lea(S64, RAX, header(array));
+                self.load_address_in(RAX, array, 0);
                 Address::new(RAX, ARRAY_DATA_OFFSET as i32).indexed(index, scale)
             }
         }

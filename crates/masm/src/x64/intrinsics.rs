@@ -34,7 +34,8 @@ impl MacroAssembler {
             Intrinsic::IdentityHash => {
                 let null = self.new_label();
                 self.jump_if_zero(S32, FIRST, null);
-                self.return_unless_zero(object_field(FIRST, HASH_OFFSET));
+                let hash = self.object_field(FIRST, HASH_OFFSET, RAX);
+                self.return_unless_zero(hash);
                 return self.bind(null);
             }
             Intrinsic::Identity => self.asm.mov(S64, RAX, FIRST),
@@ -42,7 +43,8 @@ impl MacroAssembler {
             Intrinsic::FullFence => self.asm.full_fence(),
             Intrinsic::IsInstance => self.is_instance(),
             Intrinsic::RefersTo(offset) => {
-                self.asm.alu(Alu::Cmp, S32, SECOND, object_field(FIRST, offset as usize));
+                let referent = self.object_field(FIRST, offset as usize, RAX);
+                self.asm.alu(Alu::Cmp, S32, SECOND, referent);
                 self.flag_to_boolean(Flag::Equal, RAX);
             }
             Intrinsic::CurrentThread => self.asm.mov(S32, RAX, thread_field!(current_thread)),
@@ -113,7 +115,7 @@ impl MacroAssembler {
     fn is_instance(&mut self) {
         let done = self.new_label();
         self.jump_if_zero(S32, SECOND, done);
-        self.asm.mov(S64, RAX, object_field(RECEIVER, MIRROR_CLASS_OFFSET));
+        self.load_from_object(S64, RAX, RECEIVER, MIRROR_CLASS_OFFSET);
         self.test_subtype(SECOND, ENTRY_SITE);
         self.bind(done);
         self.asm.mov(S32, RAX, SECOND);
@@ -134,7 +136,7 @@ impl MacroAssembler {
     }
 
     fn locate_target(&mut self) {
-        self.asm.lea(S64, RAX, header(BASE));
+        self.load_address_in(RAX, BASE, 0);
         self.asm.alu(Alu::Add, S64, RAX, OFFSET);
         self.asm.test(S32, BASE);
         self.asm.cmov(Flag::NotEqual, S64, OFFSET, RAX);

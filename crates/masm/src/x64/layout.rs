@@ -1,8 +1,8 @@
 //! The addresses of what [`abi`] lays out.
 
 use super::assembler::{Address, Size};
-use super::registers::{HEAP, LINKAGE, RSP, Register, THREAD};
-use abi::object::{CLASS_SPACE_DISTANCE, REFERENCE_SHIFT};
+use super::registers::{LINKAGE, RSP, Register, THREAD};
+use abi::object::CLASS_SPACE_DISTANCE;
 use abi::{Helper, Stub, WORD};
 use classfile::Kind;
 
@@ -20,14 +20,6 @@ pub const fn field(base: Register, offset: usize) -> Address {
 
 pub const fn frame(offset: u32) -> Address {
     Address::new(RSP, offset as i32)
-}
-
-pub const fn object_field(object: Register, offset: usize) -> Address {
-    field(HEAP, offset).indexed(object, REFERENCE_SHIFT as u8)
-}
-
-pub const fn header(object: Register) -> Address {
-    object_field(object, 0)
 }
 
 /// A field of a *biased* class: the heap base plus a class id, which saves subtracting the class space's distance.

@@ -3,8 +3,9 @@
 use super::MacroAssembler;
 use super::assembler::{Address, Alu, Size::*};
 use super::buffer::{Flag, Label};
-use super::layout::{header, helper, stub, thread_field};
-use super::registers::{OPERANDS, R10, R11, RAX, Register, SCRATCH};
+use super::layout::{field, helper, stub, thread_field};
+use super::references::OBJECT_SCALE;
+use super::registers::{HEAP, OPERANDS, R10, R11, RAX, Register, SCRATCH};
 use crate::Operand;
 use abi::object::{LOCK_MASK, REFERENCE_SIZE, STACK_LOCKED, UNLOCKED};
 use abi::{Helper, LOCK_STACK_CAPACITY, Site, Stub};
@@ -59,11 +60,16 @@ impl MacroAssembler {
         self.asm.jump_if(Flag::Equal, done);
         self.bind(swap);
         self.asm.mov(S32, R10, OBJECT);
-        self.asm.mov(S32, R11, header(R10));
+        let index = self.object_index(R10, DEPTH);
+        let header = field(HEAP, 0).indexed(index, OBJECT_SCALE);
+        self.asm.mov(S32, R11, header);
         self.asm.alu_immediate(Alu::And, S32, R11, !LOCK_MASK as i32);
         self.asm.lea(S32, RAX, Address::new(R11, from as i32));
         self.asm.lea(S32, R11, Address::new(R11, to as i32));
-        self.asm.lock_cmpxchg(S32, header(R10), R11);
+        self.asm.lock_cmpxchg(S32, header, R11);
+        if index == DEPTH {
+            self.asm.mov(S32, DEPTH, thread_field!(lock_depth));
+        }
         self.asm.mov(S32, OBJECT, R10);
         self.asm.jump_if(Flag::NotEqual, failed);
         self.bind(done);

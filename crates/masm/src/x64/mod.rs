@@ -19,6 +19,7 @@ mod moves;
 mod native;
 mod optimized;
 mod profiling;
+mod references;
 mod registers;
 mod shared;
 mod slow_paths;

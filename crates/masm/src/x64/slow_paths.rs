@@ -2,7 +2,7 @@
 
 use super::assembler::{Address, Size, Size::*, Unary};
 use super::buffer::Flag;
-use super::layout::{helper, object_field, stub};
+use super::layout::{helper, stub};
 use super::registers::{FloatRegister, OPERANDS, Register};
 use super::{Label, MacroAssembler};
 use crate::{DivisionOp, Field, Operand, Value};
@@ -125,7 +125,7 @@ impl MacroAssembler {
             Slow::Saturate { size, to, precision, from } => self.saturate(size, to, precision, from, resume),
             Slow::IndexOutOfBounds { array, index } => {
                 self.load_sized(S32, OPERANDS[0], index);
-                self.asm.mov(S32, OPERANDS[1], object_field(array, ARRAY_LENGTH_OFFSET));
+                self.load_from_object(S32, OPERANDS[1], array, ARRAY_LENGTH_OFFSET);
                 return self.call_thrower(Helper::ThrowIndexOutOfBounds, site);
             }
             Slow::Store { field, value } => {

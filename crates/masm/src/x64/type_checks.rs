@@ -5,7 +5,7 @@
 use super::MacroAssembler;
 use super::assembler::{Address, Alu, Shift, Size::*};
 use super::buffer::{Flag, Label};
-use super::layout::{biased_class_field, field, header};
+use super::layout::{biased_class_field, field};
 use super::registers::{HEAP, R10, R11, RAX, Register, SCRATCH};
 use super::slow_paths::Slow;
 use abi::object::{CLASS_ALIGNMENT, CLASS_MASK};
@@ -50,7 +50,7 @@ impl MacroAssembler {
     }
 
     pub(super) fn load_class_id(&mut self, to: Register, object: Register) {
-        self.asm.mov(S32, to, header(object));
+        self.load_from_object(S32, to, object, 0);
         self.asm.alu_immediate(Alu::And, S32, to, CLASS_MASK as i32);
     }
 

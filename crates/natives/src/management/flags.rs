@@ -1,6 +1,6 @@
 //! The flags that `HotSpotDiagnosticMXBean` shows: those that mean something here, with the values in force.
 
-use abi::object::OBJECT_ALIGNMENT;
+use abi::object::object_alignment;
 use entry_macro::jvm_entry;
 use runtime::thread::doorway::Handle;
 use runtime::{Local, Result, Thread, errors, vm};
@@ -42,7 +42,7 @@ pub fn all() -> Vec<(&'static str, Setting)> {
         ("MaxDirectMemorySize", Integer(property(b"sun.nio.MaxDirectMemorySize").unwrap_or(0))),
         ("MaxHeapSize", Integer(vm().heap.max_size() as u64)),
         ("MaxRAMPercentage", Real(options.max_ram_percentage.unwrap_or(25.0))),
-        ("ObjectAlignmentInBytes", Integer(OBJECT_ALIGNMENT as u64)),
+        ("ObjectAlignmentInBytes", Integer(object_alignment() as u64)),
         ("OnOutOfMemoryError", Text(String::from_utf8_lossy(&options.on_out_of_memory.join(&b'\n')).into_owned())),
         ("ShowCodeDetailsInExceptionMessages", Switch(options.helpful_null_messages)),
         ("ThreadStackSize", Integer(options.stack_size.map_or(1024, |size| size >> 10))),

@@ -9,7 +9,7 @@ use crate::known::{self, KnownClass};
 use crate::loading::module::Package;
 use crate::metadata::{Area, Link, Unit};
 use crate::{Loader, globals, vm};
-use abi::object::{CLASS_ALIGNMENT, HEADER_SIZE, OBJECT_ALIGNMENT, REFERENCE_SIZE};
+use abi::object::{CLASS_ALIGNMENT, HEADER_SIZE, REFERENCE_SIZE, aligned_size};
 use abi::{ClassHead, Helper, MethodHead, Secondary, VTABLE_OFFSET};
 use classfile::{Code, ConstantPool, Kind, MethodInfo, Opcode, Span, access, attribute};
 use heap::{Layout, MIRROR_FIELDS_OFFSET, Shape, Strength};
@@ -125,10 +125,10 @@ impl Blueprint<'_> {
             fields::place_statics(STATICS_OFFSET, &requests(true).collect::<Vec<_>>());
         relations.fields_end = end + padding;
         relations.static_references = static_references;
-        relations.statics_size = (statics_end - STATICS_OFFSET).next_multiple_of(OBJECT_ALIGNMENT as u32);
-        layout.head.size = relations.fields_end.next_multiple_of(OBJECT_ALIGNMENT as u32);
+        relations.statics_size = statics_end - STATICS_OFFSET;
+        layout.head.size = aligned_size(relations.fields_end as usize) as u32;
         if layout.shape == Shape::Mirror {
-            assert!(layout.head.size <= STATICS_OFFSET, "this JDK's java.lang.Class is too large");
+            assert!(relations.fields_end <= STATICS_OFFSET, "this JDK's java.lang.Class is too large");
             layout.head.size = STATICS_OFFSET;
         }
 

@@ -5,16 +5,16 @@ use super::build::STATICS_OFFSET;
 use crate::known::class as fields;
 use crate::objects::allocation::fixed_object;
 use crate::{Raw, globals};
-use abi::object::MIRROR_CLASS_OFFSET;
+use abi::object::{MIRROR_CLASS_OFFSET, aligned_size};
 use classfile::Constant;
 use heap::{MIRROR_SIZE_OFFSET, MIRROR_STATIC_REFERENCES_OFFSET};
 use std::sync::atomic::Ordering::Relaxed;
 
 pub(crate) fn create_mirror(class: &'static Class) -> Raw<'static> {
-    let size = STATICS_OFFSET + class.relations.statics_size;
-    let mirror = fixed_object(fields::CLASS.loaded(), size as usize);
+    let size = aligned_size((STATICS_OFFSET + class.relations.statics_size) as usize);
+    let mirror = fixed_object(fields::CLASS.loaded(), size);
     // SAFETY: every mirror has this word, and `write` needs it to know the object's size.
-    unsafe { ((mirror.address() + MIRROR_SIZE_OFFSET) as *mut u32).write(size) };
+    unsafe { ((mirror.address() + MIRROR_SIZE_OFFSET) as *mut u32).write(size as u32) };
     mirror.write(MIRROR_STATIC_REFERENCES_OFFSET, class.relations.static_references);
     mirror.write(MIRROR_CLASS_OFFSET, class.address());
     mirror.set(fields::MODIFIERS, class.relations.modifiers);

@@ -1,12 +1,13 @@
 //! Compiles a method at its first call, and installs the result.
 
+use super::exception::Shortage;
 use super::tiers::{self, Warm};
 use super::{debugging, intrinsics};
 use crate::class::Signature;
 use crate::class::memo::Compiled;
 use crate::linking::slots;
 use crate::locks::{Mutex, Rank};
-use crate::metadata::{Area, Link, record_identity};
+use crate::metadata::{Area, Link, Need, record_identity};
 use crate::{Class, Failure, Method, errors, known, vm};
 use abi::{COUNTERS, CompiledMethod, LinkageHead, MethodSource, NO_SLOT, OwnClass, OwnField, Profiling, Recording};
 use abi::{SLOTS_OFFSET, Site, SlotKey, WORD};
@@ -191,6 +192,8 @@ impl Method {
     pub fn compile(&'static self) -> Result<&'static Linkage, Failure> {
         if let Some(linkage) = self.linkage() {
             return Ok(linkage);
+        } else if !self.has_room_for_code() {
+            return Err(Failure::new(errors::OUT_OF_MEMORY, Shortage::Metaspace.message()));
         }
         let class = self.class();
         NEW_METHODS.fetch_add((class.loader.is_builtin && !class.is_hidden).into(), Ordering::Relaxed);
@@ -202,6 +205,13 @@ impl Method {
             tiers::note_compiled(linkage);
         }
         Ok(linkage)
+    }
+
+    pub(crate) fn has_room_for_code(&self) -> bool {
+        /// No instruction's code or tables take more for each of its bytes.
+        const MOST_GROWTH: usize = 192;
+        let need = if self.class().loader.is_boot() { Need::Jdk } else { Need::Method };
+        vm().metadata.has_room(need, MOST_GROWTH * self.code().map_or(0, |code| code.bytecode.len()))
     }
 
     fn compile_anew(&'static self) -> Result<&'static Linkage, Failure> {

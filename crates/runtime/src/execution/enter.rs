@@ -80,6 +80,7 @@ fn prepare(
     } else if method.linkage().is_none() {
         // An interface's instance method or a method handle can lead to a class that nothing has linked.
         method.class().link(thread)?;
+        crate::objects::collection::make_room_for_code(thread, method)?;
     }
     let linkage = method.compile().or_throw(thread)?;
     let size = linkage.info.frame_size as usize;

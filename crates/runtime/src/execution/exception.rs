@@ -197,7 +197,7 @@ pub enum Shortage {
 }
 
 impl Shortage {
-    fn message(self) -> &'static str {
+    pub(crate) fn message(self) -> &'static str {
         match self {
             Self::Heap => "Java heap space",
             Self::ArraySize => "Requested array size exceeds VM limit",
@@ -225,7 +225,10 @@ pub(crate) fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
         crate::boot::abandon(&format!("java.lang.OutOfMemoryError: {}", shortage.message()));
     };
     if let Shortage::ArraySize | Shortage::Metaspace = shortage {
-        return thread.throw(errors::OUT_OF_MEMORY, shortage.message());
+        return thread.throw_new(|thread| {
+            let error = bare_error(thread, known::out_of_memory::CLASS, Some(shortage.message()))?;
+            backtrace::fill(thread, error).map(|()| error)
+        });
     }
     let index = USED.fetch_add(1, Relaxed).min(SPARE_ERRORS - 1);
     let error = thread.read_cell(spare).and_then(|spare| spare.element(index)).expect("the errors were made at boot");

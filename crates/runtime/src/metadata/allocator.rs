@@ -1,5 +1,6 @@
 //! Hands out the memory of the metadata areas, and takes back that of unloaded units.
 
+use super::free_ranges::FreeRanges;
 use super::{AddressSpace, Area, Unit};
 use crate::locks::{Mutex, Rank};
 use crate::{Globals, globals};
@@ -12,6 +13,22 @@ const SMALLEST_CHUNK: usize = 512;
 const LARGEST_SHARED_CHUNK: usize = 64 << 10;
 /// Code pages are shared memory, whose faults are slow enough to batch.
 const CODE_BATCH: usize = 32 << 10;
+
+/// What room is asked for, with how many parts of each area that must leave free. The last parts serve the records
+/// that cannot be refused, such as reference maps.
+#[derive(Clone, Copy)]
+pub enum Need {
+    /// Profiles and optimized code, which a program can do without.
+    Speed = 16,
+    Class = 8,
+    Method = 4,
+    /// The JDK's own classes and methods, which a program needs to deal with the error.
+    Jdk = 2,
+}
+
+impl Need {
+    const PARTS: usize = 64;
+}
 
 /// The memory of a unit that can be unloaded. Positions are offsets in their areas.
 #[derive(Default)]
@@ -26,8 +43,7 @@ struct State {
     /// Indexed by unit id. Id 0 is the permanent unit, which allocates straight from the areas.
     units: Vec<Option<(Option<&'static Unit>, Holdings)>>,
     free_ids: Vec<u32>,
-    /// For each area, the returned chunks by log2 of their size.
-    free_chunks: [[Vec<usize>; 32]; Area::COUNT],
+    free: [FreeRanges; Area::COUNT],
 }
 
 pub struct Metadata {
@@ -36,6 +52,7 @@ pub struct Metadata {
     /// The bytes that units which can be unloaded hold.
     unloadable_size: AtomicUsize,
     largest_unit: AtomicUsize,
+    pledged: AtomicUsize,
 }
 
 impl Metadata {
@@ -52,8 +69,8 @@ impl Metadata {
             sys::memory::prefer_huge_pages(space.start(area) + small, area.capacity().saturating_sub(small));
         }
         let state = State { units: vec![None], ..State::default() };
-        let (unloadable_size, largest_unit) = Default::default();
-        Ok(Self { space, state: Mutex::new(Rank::Metadata, state), unloadable_size, largest_unit })
+        let (unloadable_size, largest_unit, pledged) = Default::default();
+        Ok(Self { space, state: Mutex::new(Rank::Metadata, state), unloadable_size, largest_unit, pledged })
     }
 
     pub fn size(&self, area: Area) -> usize {
@@ -69,19 +86,26 @@ impl Metadata {
         self.unloadable_size().saturating_sub(self.largest_unit.load(Relaxed))
     }
 
-    /// Whether an area is so full that defining more classes could overflow it.
-    pub fn is_nearly_full(&self) -> bool {
-        let is_nearly_full = |area: Area| {
-            let (size, part) = (self.size(area), area.capacity() / 32);
-            // Returned chunks may have the wrong sizes, so they count only up to a point.
-            size > 28 * part && (size > 31 * part || size - self.returned_size(area) > 28 * part)
-        };
-        Area::ALL.into_iter().any(is_nearly_full)
+    /// Whether every area could give this many bytes, and keep what more urgent needs may take.
+    pub fn has_room(&self, need: Need, size: usize) -> bool {
+        let size = size + self.pledged.load(Relaxed);
+        Area::ALL.into_iter().all(|area| {
+            let (part, untouched) = (area.capacity() / Need::PARTS, area.capacity() - self.size(area));
+            let wanted = need as usize * part + if area == Area::Class { 0 } else { size };
+            untouched >= wanted || {
+                let free = &self.state.lock().free[area as usize];
+                untouched + free.total() >= wanted && untouched.max(free.longest()) >= wanted / 2
+            }
+        })
     }
 
-    fn returned_size(&self, area: Area) -> usize {
-        let chunks = &self.state.lock().free_chunks[area as usize];
-        chunks.iter().enumerate().map(|(power, chunks)| chunks.len() << power).sum()
+    /// Keeps room for code that may have to be made at a moment when that cannot fail.
+    pub(crate) fn pledge(&self, size: usize) {
+        self.pledged.fetch_add(size, Relaxed);
+    }
+
+    pub(crate) fn end_pledge(&self, size: usize) {
+        self.pledged.fetch_sub(size, Relaxed);
     }
 
     fn extend(&self, area: Area, size: usize, alignment: usize) -> usize {
@@ -98,14 +122,19 @@ impl Metadata {
 
     /// Returns an offset in the area. The memory's content is arbitrary.
     pub(super) fn allocate(&self, unit: u32, area: Area, size: usize, alignment: usize) -> usize {
-        let State { units, free_chunks, .. } = &mut *self.state.lock();
-        let Some((_, holdings)) = &mut units[unit as usize] else { return self.extend(area, size, alignment) };
+        let State { units, free: returned, .. } = &mut *self.state.lock();
+        let returned = &mut returned[area as usize];
+        let Some((_, holdings)) = &mut units[unit as usize] else {
+            // What stays would keep the returned ranges from merging, so it goes there only when room gets short.
+            let is_short = returned.total() > 0 && self.size(area) > area.capacity() / 2;
+            let reused = is_short.then(|| returned.take(size.next_multiple_of(CLASS_ALIGNMENT))).flatten();
+            return reused.unwrap_or_else(|| self.extend(area, size, alignment));
+        };
         let free = &mut holdings.free[area as usize];
         if free.start.next_multiple_of(alignment) + size > free.end {
             let usual = (SMALLEST_CHUNK << (holdings.chunks.len() / Area::COUNT).min(8)).min(LARGEST_SHARED_CHUNK);
-            let length = size.max(usual).next_power_of_two();
-            let reused = free_chunks[area as usize][length.ilog2() as usize].pop();
-            let start = reused.unwrap_or_else(|| self.extend(area, length, CLASS_ALIGNMENT));
+            let length = size.max(usual).next_multiple_of(CLASS_ALIGNMENT);
+            let start = returned.take(length).unwrap_or_else(|| self.extend(area, length, CLASS_ALIGNMENT));
             *free = start..start + length;
             holdings.chunks.push((area, free.clone()));
             self.unloadable_size.fetch_add(length, Relaxed);
@@ -147,7 +176,7 @@ impl Metadata {
         _ = self.largest_unit.compare_exchange(holdings.size, 0, Relaxed, Relaxed);
         for (area, chunk) in holdings.chunks {
             self.unloadable_size.fetch_sub(chunk.len(), Relaxed);
-            state.free_chunks[area as usize][chunk.len().ilog2() as usize].push(chunk.start);
+            state.free[area as usize].give(chunk);
         }
         state.free_ids.push(id);
     }

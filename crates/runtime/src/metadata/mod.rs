@@ -4,11 +4,12 @@
 //! their [`Unit`] is loaded: code that uses a class keeps an instance, a mirror or a frame of it alive.
 
 mod allocator;
+mod free_ranges;
 mod space;
 mod table;
 mod unit;
 
-pub use allocator::Metadata;
+pub use allocator::{Metadata, Need};
 pub use space::{AddressSpace, Area, RECOLLECTIONS_CAPACITY};
 pub use table::{Named, Table, hash};
 pub use unit::Unit;

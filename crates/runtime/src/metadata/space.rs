@@ -72,6 +72,7 @@ pub struct AddressSpace {
 
 impl AddressSpace {
     pub fn reserve(limits: Limits) -> Result<Self> {
+        abi::object::set_reference_shift(limits.reference_shift());
         let size = BELOW_HEAP + Heap::span(&limits);
         let whole = || Mapping::anonymous(PREFERRED_ADDRESS, size, Access::Write);
         let data = match sys::limits::address_space() {

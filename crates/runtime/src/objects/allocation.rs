@@ -3,7 +3,7 @@
 use super::collection;
 use crate::execution::exception::{self, Shortage};
 use crate::{Class, Local, Raw, Result, Thread, errors, known, vm};
-use abi::object::{ARRAY_LENGTH_OFFSET, HEADER_SIZE, REFERENCE_SHIFT};
+use abi::object::{ARRAY_LENGTH_OFFSET, HEADER_SIZE, reference_shift};
 use classfile::Kind;
 use heap::{Collection, Shape};
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,7 +17,7 @@ const LONGEST_ARRAY: usize = i32::MAX as usize - 2;
 /// The memory at this offset from the heap base was just taken for an object of `class`.
 unsafe fn stamp<'t>(offset: usize, class: &Class) -> Raw<'t> {
     // SAFETY: no object lies in the null guard.
-    let object = unsafe { Raw::from_bits((offset >> REFERENCE_SHIFT) as u32).unwrap_unchecked() };
+    let object = unsafe { Raw::from_bits((offset >> reference_shift()) as u32).unwrap_unchecked() };
     object.object().header().store(class.id(), Relaxed);
     object
 }

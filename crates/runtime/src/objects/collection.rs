@@ -4,9 +4,9 @@ use super::{monitor, strings};
 use crate::execution::exception::{self, Shortage};
 use crate::execution::{debugging, tiers};
 use crate::locks::{Mutex, Rank};
-use crate::metadata::Unit;
+use crate::metadata::{Need, Unit};
 use crate::thread::{ThreadRecord, safepoint};
-use crate::{Loader, Local, Raw, Result, Thread, globals, known, loading, vm};
+use crate::{Loader, Local, Method, Raw, Result, Thread, globals, known, loading, vm};
 use heap::{Collection, Object, ReferenceFields, Roots, Slot};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
@@ -176,18 +176,29 @@ pub(crate) fn make_room_for_class(thread: &mut Thread, loader: &Loader, file_siz
     if vm().metadata.suspect_size() > METADATA_LIMIT.load(Relaxed) {
         collect(thread, Collection::Full);
     }
-    // Throwing the error, and handling it, needs some of the JDK's classes.
-    let is_full = || {
-        !loader.is_boot()
-            && (vm().metadata.is_nearly_full() || vm().heap.is_fixed_nearly_full() || exceeds_metaspace(file_size))
-    };
-    if is_full() {
+    require_room(thread, || match loader.is_boot() {
+        true => vm().metadata.has_room(Need::Jdk, file_size),
+        false => {
+            vm().metadata.has_room(Need::Class, file_size)
+                && !vm().heap.is_fixed_nearly_full()
+                && !exceeds_metaspace(file_size)
+        }
+    })?;
+    CLASS_FILE_BYTES.fetch_add(file_size, Relaxed);
+    Ok(())
+}
+
+pub(crate) fn make_room_for_code(thread: &mut Thread, method: &'static Method) -> Result<()> {
+    require_room(thread, || method.has_room_for_code())
+}
+
+fn require_room(thread: &mut Thread, has_room: impl Fn() -> bool) -> Result<()> {
+    if !has_room() {
         collect(thread, Collection::LastResort);
-        if is_full() {
+        if !has_room() {
             return Err(exception::out_of_memory(thread, Shortage::Metaspace));
         }
     }
-    CLASS_FILE_BYTES.fetch_add(file_size, Relaxed);
     Ok(())
 }
 

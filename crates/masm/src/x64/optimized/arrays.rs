@@ -3,11 +3,11 @@
 use crate::x64::MacroAssembler;
 use crate::x64::assembler::{Address, Alu, Shift, Size, Size::*};
 use crate::x64::buffer::Flag;
-use crate::x64::layout::{memory_size, object_field, stub};
+use crate::x64::layout::{memory_size, stub};
 use crate::x64::registers::{FLOAT_SCRATCH, HEAP, R10, R11, RAX, RCX, RDI, RSI, Register, SCRATCH};
 use crate::{Operand, Value};
 use abi::Stub;
-use abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, CARD_SHIFT};
+use abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, card_shift};
 use classfile::Kind;
 
 const FROM: Register = R10;
@@ -64,7 +64,7 @@ impl MacroAssembler {
 
     fn first_element(&mut self, to: Register, array: Value) {
         let array = self.in_register(S32, array.operand, to);
-        self.asm.lea(S64, to, object_field(array, ARRAY_DATA_OFFSET));
+        self.load_address_in(to, array, ARRAY_DATA_OFFSET);
     }
 
     /// [`Stub::CopyReferences`]: marks the target's cards, and goes on in the stub after it.
@@ -74,7 +74,7 @@ impl MacroAssembler {
         self.asm.alu(Alu::Sub, S64, RAX, HEAP);
         self.asm.lea(S64, BYTES, at(BYTES, RAX).plus(-1));
         for register in [RAX, BYTES] {
-            self.asm.shift(Shift::Shr, S64, register, CARD_SHIFT as u8);
+            self.asm.shift(Shift::Shr, S64, register, card_shift() as u8);
         }
         let next = self.bound_label();
         self.dirty_card(BYTES);

@@ -4,22 +4,13 @@ use super::class_field;
 use crate::x64::MacroAssembler;
 use crate::x64::assembler::{Address, Size::*};
 use crate::x64::buffer::Flag;
-use crate::x64::layout::{header, memory_size, object_field};
+use crate::x64::layout::memory_size;
 use crate::x64::moves::small_immediate;
 use crate::x64::registers::{HEAP, RAX, Register, SCRATCH};
 use crate::{Atomic, Memory, Operand, Value};
 use abi::Site;
-use abi::object::{ARRAY_DATA_OFFSET, CARD_SHIFT, CARD_TABLE_DISTANCE, DIRTY_CARD, REFERENCE_SHIFT};
+use abi::object::{ARRAY_DATA_OFFSET, CARD_TABLE_DISTANCE, DIRTY_CARD, card_shift, reference_shift};
 use classfile::Kind;
-
-/// An immediate reference is null or names a fixed object, so its offset is small.
-fn inside(object: Operand, offset: usize) -> Address {
-    match object {
-        Operand::Register(object) => object_field(object, offset),
-        Operand::Immediate(bits) => Address::new(HEAP, (((bits as usize) << REFERENCE_SHIFT) + offset) as i32),
-        _ => unreachable!("an object is in a register or immediate"),
-    }
-}
 
 impl MacroAssembler {
     /// `to` has the kind that the value has in memory.
@@ -39,7 +30,7 @@ impl MacroAssembler {
             _ if !marks_card => {}
             Memory::Field { object: Operand::Register(object), .. } => self.mark_card_of(object),
             Memory::Field { object: Operand::Immediate(bits), offset } => {
-                let card = (((bits as usize) << REFERENCE_SHIFT) + offset as usize) >> CARD_SHIFT;
+                let card = (((bits as usize) << reference_shift()) + offset as usize) >> card_shift();
                 let card = Address::new(HEAP, card as i32 - CARD_TABLE_DISTANCE as i32);
                 self.asm.store_immediate(S8, card, DIRTY_CARD.into());
             }
@@ -84,9 +75,9 @@ impl MacroAssembler {
     fn locate(&mut self, memory: Memory, kind: Kind, spare: Register) -> Address {
         let scale = memory_size(kind) as u8;
         match memory {
-            Memory::Field { object, offset } => inside(object, offset as usize),
+            Memory::Field { object, offset } => self.inside(object, offset as usize, spare),
             Memory::Element { array, index: Operand::Immediate(index) } => {
-                inside(array, ARRAY_DATA_OFFSET + ((index as usize) << scale))
+                self.inside(array, ARRAY_DATA_OFFSET + ((index as usize) << scale), spare)
             }
             Memory::Element { array, index } => self.indexed(array, ARRAY_DATA_OFFSET, index, scale, spare),
             Memory::Raw { base: Operand::Immediate(0), offset, .. } => {
@@ -96,15 +87,24 @@ impl MacroAssembler {
                 let absolute = self.new_label();
                 self.asm.mov(S32, spare, base);
                 self.jump_if_zero(S32, spare, absolute);
-                self.asm.lea(S64, spare, header(base));
+                self.load_address_in(spare, base, 0);
                 self.bind(absolute);
                 match offset {
                     Operand::Register(offset) => Address::new(spare, 0).indexed(offset, 0),
                     _ => Address::new(spare, small_immediate(offset).expect("a far offset is in a register")),
                 }
             }
-            Memory::Raw { base, offset: Operand::Immediate(offset), .. } => inside(base, offset as usize),
+            Memory::Raw { base, offset: Operand::Immediate(offset), .. } => self.inside(base, offset as usize, spare),
             Memory::Raw { base, offset, .. } => self.indexed(base, 0, offset, 0, spare),
+        }
+    }
+
+    /// An immediate reference is null or names a fixed object, so its offset is small.
+    fn inside(&mut self, object: Operand, offset: usize, spare: Register) -> Address {
+        match object {
+            Operand::Register(object) => self.object_field(object, offset, spare),
+            Operand::Immediate(bits) => Address::new(HEAP, (((bits as usize) << reference_shift()) + offset) as i32),
+            _ => unreachable!("an object is in a register or immediate"),
         }
     }
 
@@ -112,10 +112,10 @@ impl MacroAssembler {
         let Operand::Register(index) = index else { unreachable!("an index is in a register or immediate") };
         match object {
             Operand::Register(object) => {
-                self.asm.lea(S64, spare, header(object));
+                self.load_address_in(spare, object, 0);
                 Address::new(spare, offset as i32).indexed(index, scale)
             }
-            _ => inside(object, offset).indexed(index, scale),
+            _ => self.inside(object, offset, spare).indexed(index, scale),
         }
     }
 }

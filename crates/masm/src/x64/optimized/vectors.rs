@@ -3,7 +3,7 @@
 use crate::x64::MacroAssembler;
 use crate::x64::assembler::{Address, Alu, Place, Size::*, Wide};
 use crate::x64::buffer::Flag;
-use crate::x64::layout::{argument, memory_size, object_field, word_size};
+use crate::x64::layout::{argument, memory_size, word_size};
 use crate::x64::registers::{RAX, Register, SCRATCH};
 use crate::{FloatOp, IntegerOp, Operation, ShiftOp, VectorLoop, VectorStep};
 use abi::object::ARRAY_DATA_OFFSET;
@@ -71,7 +71,7 @@ impl MacroAssembler {
             match *step {
                 VectorStep::Load { array } | VectorStep::Store { array, .. } => {
                     self.asm.mov(S32, base(array), argument(array.into()));
-                    self.asm.lea(S64, base(array), object_field(base(array), ARRAY_DATA_OFFSET));
+                    self.load_address_in(base(array), base(array), ARRAY_DATA_OFFSET);
                 }
                 VectorStep::Broadcast { input } => {
                     let wide = Wide { map: 2, ..packed([0x78, 0x79, 0x58, 0x59][size as usize]) };

@@ -3,6 +3,7 @@
 use super::view::{Classes, View};
 use super::{Optimized, TIERS, trace};
 use crate::execution::intrinsics;
+use crate::metadata::Need;
 use crate::thread::{doorway, lifecycle};
 use crate::{Method, Thread, vm};
 use abi::optimized::{Assumption, MethodId, OptimizedMethod};
@@ -128,5 +129,7 @@ pub(super) fn compile(
         }
         Ok(compiled)
     });
-    compiled.map(|compiled| (compiled, graph.assumptions))
+    let compiled = compiled?;
+    let has_room = vm().metadata.has_room(Need::Speed, compiled.code.len());
+    has_room.then_some((compiled, graph.assumptions)).ok_or(Bailout::TooLarge)
 }

@@ -130,7 +130,11 @@ fn is_enabled() -> bool {
 
 /// With a threshold among the options, methods are profiled from their first call.
 pub fn note_compiled(linkage: &'static Linkage) {
-    if vm().options.optimizer.threshold.is_some() && is_enabled() && linkage.code().is_some() {
+    if vm().options.optimizer.threshold.is_some()
+        && is_enabled()
+        && linkage.code().is_some()
+        && Warm::is_affordable(linkage)
+    {
         Warm::of(linkage);
         TIERS.lock().methods[&linkage.method().id()].choose_entry();
     }
@@ -144,6 +148,9 @@ pub fn on_count(thread: &mut Thread) -> Outcome {
     }
     // SAFETY: the frame stays on the stack until the helper returns.
     let frame = unsafe { Frames::of(thread).detach() }.next().expect("only methods count");
+    if !Warm::is_affordable(frame.linkage) {
+        return Outcome::Proceed(0);
+    }
     let (warm, site, method) = (Warm::of(frame.linkage), frame.site(), frame.method().id());
     let profiling = warm.profiling();
     let header = profiling.entry(site.bci);

@@ -9,7 +9,6 @@ use crate::linking::{handles, pool, slots};
 use crate::metadata::Area;
 use crate::objects::boxes;
 use crate::{Class, Loader, Local, Method, Raw, Thread, vm};
-use abi::object::REFERENCE_SHIFT;
 use abi::optimized::{Callee, ClassId, MethodId, ObjectId};
 use abi::{CallKind, Intrinsic, SlotKey};
 use classfile::{Kind, Opcode, Span, access, attribute, descriptor};
@@ -139,7 +138,7 @@ impl<'t, 's> View<'t, 's> {
             self.objects.push(self.thread.local(object));
             self.objects.len() - 1
         });
-        let fixed = if heap::FIXED_SPACE.contains(&((bits as usize) << REFERENCE_SHIFT)) { bits } else { 0 };
+        let fixed = if heap::FIXED_SPACE.contains(&object.object().offset()) { bits } else { 0 };
         Constant::Object(Object { id: ObjectId(index as u32), class: self.keep(class), fixed })
     }
 

@@ -1,7 +1,7 @@
 //! What a method gains when it gets warm: a profile, and the baseline code that fills it.
 
 use crate::execution::compile::{Linkage, Variant};
-use crate::metadata::{Area, Link, Unit};
+use crate::metadata::{Area, Link, Need, Unit};
 use crate::{Class, vm};
 use abi::optimized::Reason;
 use abi::{CALLS_CELL, LOOPS_CELL, ProfileLayout, Profiling};
@@ -24,7 +24,17 @@ pub struct Warm {
     resumable: Link<Variant>,
 }
 
+/// A generous bound on the room that one variant takes. Deoptimization cannot be refused it.
+fn variant_size(linkage: &Linkage) -> usize {
+    3 * linkage.info.code_size as usize
+}
+
 impl Warm {
+    /// Whether the method is warm, or there is room to make it so.
+    pub(super) fn is_affordable(linkage: &Linkage) -> bool {
+        linkage.warm.get().is_some() || vm().metadata.has_room(Need::Speed, 2 * variant_size(linkage))
+    }
+
     /// The method has bytecode.
     pub(in crate::execution) fn of(linkage: &'static Linkage) -> &'static Self {
         linkage.warm.get().unwrap_or_else(|| {
@@ -55,6 +65,7 @@ impl Warm {
         let bytecode = linkage.code().unwrap_or_default().bytecode;
         let layout = ProfileLayout::of(bytecode);
         let cells = linkage.method().class().unit.store_all(Area::Mutable, (0..layout.size).map(|_| AtomicU32::new(0)));
+        vm().metadata.pledge(2 * variant_size(linkage));
         linkage.warm.set_once(Box::leak(Box::new(Self {
             linkage,
             layout,
@@ -69,21 +80,31 @@ impl Warm {
     /// # Safety
     /// Nothing uses the record any more.
     pub(super) unsafe fn free(&'static self) {
+        vm().metadata.end_pledge((2 - self.variants().count()) * variant_size(self.linkage));
         // SAFETY: `create` has leaked it.
         drop(unsafe { Box::from_raw(std::ptr::from_ref(self).cast_mut()) });
     }
 
     pub(super) fn profiling(&self) -> &'static Variant {
-        self.profiling.get().unwrap_or_else(|| self.profiling.set_once(self.compile(false)))
+        self.profiling.get().unwrap_or_else(|| self.add_variant(&self.profiling, false))
     }
 
     pub(super) fn resumable(&self) -> &'static Variant {
-        self.resumable.get().unwrap_or_else(|| self.resumable.set_once(self.compile(true)))
+        self.resumable.get().unwrap_or_else(|| self.add_variant(&self.resumable, true))
     }
 
     #[inline]
     pub(in crate::execution) fn variants(&self) -> impl Iterator<Item = &'static Variant> {
         self.profiling.get().into_iter().chain(self.resumable.get())
+    }
+
+    fn add_variant(&self, link: &Link<Variant>, is_resumable: bool) -> &'static Variant {
+        let compiled = self.compile(is_resumable);
+        let kept = link.set_once(compiled);
+        if std::ptr::eq(kept, compiled) {
+            vm().metadata.end_pledge(variant_size(self.linkage));
+        }
+        kept
     }
 
     fn compile(&self, is_resumable: bool) -> &'static Variant {
