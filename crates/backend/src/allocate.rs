@@ -5,7 +5,7 @@ use crate::registers::{self, Contents, EMPTY, NOWHERE, Number, Set, TEMPORARIES,
 use abi::REGISTER_ARGUMENTS;
 use abi::optimized::Run;
 use classfile::Kind;
-use optimizer::ir::{BlockId, Graph, Op, Value};
+use optimizer::ir::{BlockId, Graph, Node, Op, Value};
 use optimizer::order::Order;
 
 /// A value's move to a register, before a node.
@@ -223,6 +223,9 @@ impl Allocator<'_> {
         } else if node.exit.is_some() || node.null_exit.is_some() {
             snapshot = self.done.snapshots.len() as u32;
             self.done.snapshots.push(self.contents);
+            if self.liveness.has_vectors {
+                self.save_vectors(node);
+            }
         }
 
         let constants = node.inputs.iter().filter(|&&input| graph[input].op.is_constant());
@@ -241,6 +244,22 @@ impl Allocator<'_> {
         };
     }
 
+    /// A helper saves only a word of each register. So an exit finds a vector in its slot, and a poll loads it again.
+    fn save_vectors(&mut self, node: &Node) {
+        let graph = self.graph;
+        for exit in node.exit.into_iter().chain(node.null_exit) {
+            graph.for_each_exit_value(exit, |kept| self.done.has_slot[kept.index()] |= graph[kept].width > 0);
+        }
+        for number in members(if node.op.is_safepoint() { self.occupied } else { 0 }) {
+            let value = self.contents[usize::from(number)];
+            match node.op {
+                _ if graph[value].width == 0 => {}
+                Op::Poll => self.done.has_slot[value.index()] = true,
+                _ => self.evict(number),
+            }
+        }
+    }
+
     fn define(&mut self, value: Value, first_input: usize, reserved: Set) -> Number {
         let node = &self.graph[value];
         let [for_phi, own] = self.wishes_of(value);
@@ -250,6 +269,7 @@ impl Allocator<'_> {
         let wishes = match node.op {
             Op::Parameter(index) => [index as Number; 4],
             Op::Compute(_) => [for_phi, replaced(0), own, replaced(1)],
+            Op::Lanes(..) => [for_phi, replaced(2), replaced(0), own],
             Op::Choose(_) => [for_phi, replaced(3), replaced(2), own],
             _ => [for_phi, own, NOWHERE, NOWHERE],
         };

@@ -12,7 +12,7 @@ use abi::optimized::{Landing, OptimizedMethod, Relocation, Run, Stop};
 use abi::{Intrinsic, Site};
 use classfile::Kind;
 use masm::{Label, MacroAssembler, Memory, Operand, Register};
-use optimizer::ir::{Access, BlockId, Graph, Node, Op, Value};
+use optimizer::ir::{Access, BlockId, Graph, Node, Op, Transfer, Value};
 use optimizer::order::Order;
 use smallvec::SmallVec;
 
@@ -34,6 +34,8 @@ pub struct Emitter<'a> {
     /// The label of the block that comes next in the code.
     next: Option<Label>,
     failed_guards: Vec<(Label, Site)>,
+    /// The polls that vectors must survive, each with the labels of its slow path and of what follows it.
+    vector_polls: Vec<(Value, [Label; 2], Site)>,
     /// The number of each stop that has landings, with the block that leads to them.
     catching: Vec<(u16, BlockId)>,
 }
@@ -69,6 +71,7 @@ pub fn run(
         moves: vec![Vec::new(); graph.blocks.len()],
         next: None,
         failed_guards: Vec::new(),
+        vector_polls: Vec::new(),
         catching: Vec::new(),
     };
     let is_empty = emitter.skip_empty_blocks(order);
@@ -109,7 +112,7 @@ impl Emitter<'_> {
             let assignment = allocation.assignments[value.index()];
             for load in assignment.loads.of(&allocation.loads) {
                 let from = self.source(load.value, load.from);
-                self.copy(registers::operand(load.to), from, graph[load.value].kind);
+                self.copy(registers::operand(load.to), from, load.value);
             }
             self.node(block, value);
             self.fill_slot(value, assignment.result);
@@ -118,8 +121,8 @@ impl Emitter<'_> {
 
     fn fill_slot(&mut self, value: Value, number: registers::Number) {
         if number != NOWHERE && self.allocation.has_slot[value.index()] {
-            let held = masm::Value { operand: registers::operand(number), kind: self.graph[value].kind };
-            self.masm.store_to_frame(self.frame.offsets[value.index()], held);
+            let held = self.source(value, number);
+            self.copy(Operand::Frame(self.frame.offsets[value.index()]), held, value);
         }
     }
 
@@ -152,7 +155,16 @@ impl Emitter<'_> {
         if let Some(site) = site.filter(|_| has_landings(graph, block, value)) {
             self.catching.push((site.bci, block));
         }
+        if self.liveness.has_vectors && (node.op.is_call() || node.op == Op::Return) {
+            self.masm.forget_vectors();
+        }
         match node.op {
+            Op::Poll if let Some(site) = site.filter(|_| self.liveness.has_vectors) => {
+                let labels = [self.masm.new_label(), self.masm.new_label()];
+                self.masm.branch_on_poll(labels[0]);
+                self.masm.bind(labels[1]);
+                self.vector_polls.push((value, labels, site));
+            }
             Op::Goto | Op::Branch(_) | Op::Switch(_) => self.leave_block(block, node.op, &inputs, null_site),
             op => self.operate(op, to, &inputs, site, null_site),
         }
@@ -174,6 +186,11 @@ impl Emitter<'_> {
             Some(index) => Memory::Element { array: place[0].operand, index: index.operand },
             None => Memory::Field { object: place[0].operand, offset },
         };
+        let lanes = |Transfer { is_raw, may_be_null, .. }| match is_raw {
+            true => raw(may_be_null),
+            false => Memory::Element { array: inputs[0].operand, index: inputs[1].operand },
+        };
+        let optional = |index: usize| inputs.get(index).map(|input| input.operand);
         match op {
             Op::Parameter(index) => {
                 masm.copy(to.operand, masm::Value { operand: Register::VALUES[usize::from(index)].into(), ..to })
@@ -184,6 +201,15 @@ impl Emitter<'_> {
             Op::Choose(relation) => masm.choose(relation, register(to), inputs),
             Op::Test(test) => masm.answer(test, register(to), inputs),
             Op::FloatRemainder => masm.float_remainder(inputs[0], inputs[1]),
+            Op::Lanes(op, shape) => masm.compute_lanes(op, shape, to.operand, inputs),
+            Op::Payload(shape) => {
+                let whole = Memory::Element { array: inputs[0].operand, index: Operand::Immediate(0) };
+                masm.read_lanes(to.operand, shape, whole, None, None);
+            }
+            Op::LoadLanes(transfer) => masm.read_lanes(to.operand, transfer.shape, lanes(transfer), optional(2), site),
+            Op::StoreLanes(transfer, _) => {
+                masm.write_lanes(lanes(transfer), transfer.shape, inputs[2].operand, optional(3), site)
+            }
             Op::Length => {
                 masm.read_memory(
                     to,
@@ -279,7 +305,23 @@ impl Emitter<'_> {
         self.masm.table_switch(key, &table, default);
     }
 
+    fn emit_vector_polls(&mut self) {
+        for (poll, [slow, after], site) in std::mem::take(&mut self.vector_polls) {
+            self.masm.bind(slow);
+            self.masm.poll(site);
+            let held = self.allocation.snapshots[self.allocation.assignments[poll.index()].snapshot as usize];
+            for (value, number) in held.into_iter().zip(0..) {
+                if value != Value::NONE && self.graph[value].width > 0 {
+                    let slot = self.source(value, NOWHERE);
+                    self.copy(registers::operand(number), slot, value);
+                }
+            }
+            self.masm.jump(after);
+        }
+    }
+
     fn finish(mut self) -> OptimizedMethod {
+        self.emit_vector_polls();
         for (label, site) in self.failed_guards {
             self.masm.bind(label);
             self.masm.deoptimize(site);

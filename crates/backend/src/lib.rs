@@ -33,7 +33,7 @@ pub fn generate(
 ) -> Result<OptimizedMethod, Bailout> {
     let liveness = liveness::Liveness::of(graph, order);
     let allocation = allocate::run(graph, order, &liveness);
-    let frame = slots::assign(&liveness, &allocation);
+    let frame = slots::assign(graph, &liveness, &allocation);
     if frame.size > LARGEST_FRAME || graph.exits.len() > u16::MAX.into() {
         return Err(Bailout::TooLarge);
     }

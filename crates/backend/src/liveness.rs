@@ -48,6 +48,7 @@ pub struct Liveness {
     /// By value: where its run in `uses` starts.
     first_use: Vec<u32>,
     uses: Vec<u32>,
+    pub has_vectors: bool,
 }
 
 impl Liveness {
@@ -63,6 +64,7 @@ impl Liveness {
             listed: Vec::new(),
             first_use: Vec::new(),
             uses: Vec::new(),
+            has_vectors: graph.nodes.iter().any(|node| node.width > 0),
         };
         let mut position = 0;
         for &block in &order.blocks {

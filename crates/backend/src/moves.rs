@@ -3,8 +3,7 @@
 use crate::emit::Emitter;
 use crate::liveness::phi_inputs;
 use crate::registers::{self, NOWHERE, Number};
-use classfile::Kind;
-use masm::{Operand, Register};
+use masm::{MacroAssembler, Operand, Register};
 use optimizer::ir::{BlockId, Op, Value};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -18,7 +17,8 @@ pub enum Source {
 pub struct Move {
     to: Operand,
     from: Source,
-    kind: Kind,
+    /// It has the type of what is moved.
+    value: Value,
 }
 
 impl Emitter<'_> {
@@ -35,9 +35,12 @@ impl Emitter<'_> {
     }
 
     /// It overwrites the result register only to move a cell's content to the frame.
-    pub fn copy(&mut self, to: Operand, from: Source, kind: Kind) {
+    pub fn copy(&mut self, to: Operand, from: Source, value: Value) {
         let operand = self.loaded(from, if let Operand::Register(register) = to { register } else { Register::RESULT });
-        self.masm.copy(to, masm::Value { operand, kind });
+        match self.graph[value].width {
+            0 => self.masm.copy(to, masm::Value { operand, kind: self.graph[value].kind }),
+            bytes => self.masm.copy_vector(to, operand, bytes.into()),
+        }
     }
 
     /// Loads a cell into `spare`. Anything else stays where it is.
@@ -61,7 +64,7 @@ impl Emitter<'_> {
         for (value, number, input) in kept.chain(phis) {
             let (place, from) = (self.source(value, number), self.source(input, registers::find(leaving, input)));
             if let (Source::Operand(to), true) = (place, place != from) {
-                moves.push(Move { to, from, kind: graph[value].kind });
+                moves.push(Move { to, from, value });
             }
         }
         moves
@@ -72,7 +75,7 @@ impl Emitter<'_> {
         for (index, (&argument, &number)) in arguments.iter().zip(numbers).enumerate() {
             let (from, kind) = (self.source(argument, number), self.graph[argument].kind);
             if index < in_registers {
-                moves.push(Move { to: Register::VALUES[index].into(), from, kind });
+                moves.push(Move { to: Register::VALUES[index].into(), from, value: argument });
             } else {
                 let operand = self.loaded(from, Register::RESULT);
                 self.masm.store_argument(index, masm::Value { operand, kind });
@@ -89,17 +92,22 @@ impl Emitter<'_> {
             let is_unread = |step: &Move| moves.iter().all(|other| other.from != Source::Operand(step.to));
             match moves.iter().position(is_unread) {
                 Some(index) => {
-                    let Move { to, from, kind } = moves.swap_remove(index);
-                    self.copy(to, from, kind);
+                    let Move { to, from, value } = moves.swap_remove(index);
+                    self.copy(to, from, value);
                 }
                 // Only cycles are left, and a copy of one source opens its cycle.
                 None => {
-                    let Move { from, kind, .. } = moves[0];
-                    self.copy(Register::RESULT.into(), from, kind);
-                    moves[0].from = Source::Operand(Register::RESULT.into());
+                    let Move { from, value, .. } = moves[0];
+                    let spare = if self.graph[value].width > 0 {
+                        MacroAssembler::SPARE_VECTOR
+                    } else {
+                        Register::RESULT.into()
+                    };
+                    self.copy(spare, from, value);
+                    moves[0].from = Source::Operand(spare);
                 }
             }
         }
-        cells.into_iter().for_each(|step| self.copy(step.to, step.from, step.kind));
+        cells.into_iter().for_each(|step| self.copy(step.to, step.from, step.value));
     }
 }

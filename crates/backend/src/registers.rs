@@ -66,6 +66,7 @@ pub fn needs_register(graph: &Graph, node: &Node, position: usize) -> bool {
     let input = graph[node.inputs[position]].op;
     let (bits, is_last) = (immediate(input), position + 1 == node.inputs.len());
     let is_address = match node.op {
+        _ if graph[node.inputs[position]].width > 0 => return true,
         _ if input.is_constant() && bits.is_none() => return true,
         Op::Test(test) | Op::Guard(test, _) | Op::Branch(test) => {
             return position == 0 && matches!(test, Test::Instance { .. } | Test::Assignable(_));
@@ -73,9 +74,11 @@ pub fn needs_register(graph: &Graph, node: &Node, position: usize) -> bool {
         Op::RawUpdate { atomic: Atomic::CompareAndSet | Atomic::CompareAndExchange, .. } if is_last => return true,
         Op::ClassWord(_) => return true,
         Op::Allocate { .. } => return bits.is_none(),
-        Op::Load(_) | Op::Length => true,
+        Op::Load(_) | Op::Length | Op::Payload(_) => true,
         Op::Store { .. } => !is_last,
-        Op::RawLoad { .. } | Op::RawStore { .. } | Op::RawUpdate { .. } => position < 2,
+        Op::LoadLanes(_) | Op::StoreLanes(..) | Op::RawLoad { .. } | Op::RawStore { .. } | Op::RawUpdate { .. } => {
+            position < 2
+        }
         _ => false,
     };
     is_address && bits.is_none_or(|bits| position == 1 && !NEAR.contains(&bits))

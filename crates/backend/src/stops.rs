@@ -3,7 +3,7 @@
 use crate::emit::Emitter;
 use crate::registers::{self, Contents};
 use abi::optimized::{NO_SCOPE, ObjectId, OptimizedMethod, Place, Run, Scope, Source, Stop, VirtualObject};
-use abi::{NO_SLOT, SAVED_REGISTERS, Site};
+use abi::{NO_SLOT, SAVED_REGISTERS, Site, WORD};
 use classfile::Kind;
 use optimizer::ir::{Exit, ExitId, Op, StateId, Value};
 
@@ -40,7 +40,10 @@ impl Emitter<'_> {
             (&graph[exit], &allocation.snapshots[allocation.assignments[node.index()].snapshot as usize]);
         let first_object = self.tables.method.objects.len();
         for object in &exit.objects {
-            let places = self.places(object.fields.iter().copied(), exit, contents);
+            let places = match object.fields[..] {
+                [(offset, kind, vector)] if graph[vector].width > 0 => self.lanes(offset, kind, vector, object.length),
+                _ => self.places(object.fields.iter().copied(), exit, contents),
+            };
             let (class, length, is_box) = (object.class, object.length, object.is_box);
             self.tables.method.objects.push(VirtualObject { class, length, is_box, places });
         }
@@ -83,6 +86,19 @@ impl Emitter<'_> {
             method.scopes.push(Scope { method: state.method, parent, places, bci: state.bci });
         }
         latest[id.index()]
+    }
+
+    /// The elements of an array that a vector stands for. A mask has one in each lane, and others go by words.
+    fn lanes(&mut self, offset: u32, kind: Kind, vector: Value, length: u32) -> Run {
+        let (slot, width) = (self.frame.offsets[vector.index()], u32::from(self.graph[vector].width));
+        let (kind, count) = if kind == Kind::Boolean { (kind, length) } else { (Kind::Long, width / WORD as u32) };
+        let places = &mut self.tables.method.places;
+        places.extend((0..count).map(|index| Place {
+            source: Source::Frame(slot + index * (width / count)),
+            offset: offset + index * kind.size() as u32,
+            kind,
+        }));
+        Run::new(places.len() - count as usize, places.len())
     }
 
     fn places(&mut self, words: impl Iterator<Item = (u32, Kind, Value)>, exit: &Exit, contents: &Contents) -> Run {

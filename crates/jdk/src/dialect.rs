@@ -39,6 +39,10 @@ pub struct Dialect {
     pub buffer_constructor: &'static str,
     /// Whether a reflective call's errors say what was given and what was expected.
     pub details_reflection_errors: bool,
+    /// Whether the Vector API passes a mask with each operation. Only that form is compiled.
+    pub has_masked_vectors: bool,
+    /// Whether a shuffle's indices have the size of its lanes, and wrap around.
+    pub shuffles_are_vectors: bool,
 
     pub main_methods: MainMethods,
     /// The main class that runs a source file, and the VM options that it gets.
@@ -97,6 +101,8 @@ const JDK_25: Dialect = Dialect {
     has_security_manager: false,
     buffer_constructor: "(JJ)V",
     details_reflection_errors: true,
+    has_masked_vectors: true,
+    shuffles_are_vectors: true,
     main_methods: MainMethods::Flags,
     source_launcher: (
         "jdk.compiler/com.sun.tools.javac.launcher.SourceLauncher",
@@ -132,6 +138,7 @@ const JDK_21: Dialect = Dialect {
     // It does from 21.0.2 on.
     counts_compressed: false,
     has_security_manager: true,
+    shuffles_are_vectors: false,
     main_methods: MainMethods::TypeBits,
     source_launcher: ("jdk.compiler/com.sun.tools.javac.launcher.Main", &["--add-modules=ALL-DEFAULT"]),
     tool_options: &[("rmiregistry", "-Djava.security.manager=allow")],
@@ -164,6 +171,7 @@ const JDK_17: Dialect = Dialect {
     warns_of_missing_tmpdir: false,
     buffer_constructor: "(JI)V",
     details_reflection_errors: false,
+    has_masked_vectors: false,
     main_methods: MainMethods::Classic,
     tool_options: &[],
     unknown_options: &[

@@ -3,15 +3,17 @@
 //! A sequence preserves the value registers and the linkage register, unless it calls a method or a leaf function.
 //! Those for optimized code preserve all its registers, but for the temporaries where they say so.
 
+mod lanes;
 mod operands;
 mod operations;
 #[cfg(target_arch = "x86_64")]
 mod x64;
 
+pub use lanes::*;
 pub use operands::*;
 pub use operations::*;
 #[cfg(target_arch = "x86_64")]
 pub use x64::{
     FloatRegister, Label, MacroAssembler, Register, VaList, features, foreign, forwarder, has_extensions, linker,
-    listing, shared_code, trap,
+    listing, shared_code, trap, vector_size,
 };

@@ -3,11 +3,12 @@
 //! Nodes run in the order of their block, and the last one leaves it. A node may rely on the guards before it without
 //! naming them. No block with several successors leads to one with several predecessors.
 
+pub use crate::operations::*;
 use crate::vm::Object;
-use abi::optimized::{Assumption, Callee, ClassId, MethodId, Resume, Trap};
+use abi::optimized::{Assumption, ClassId, MethodId, Resume, Trap};
 use classfile::Kind;
 use hashbrown::HashMap;
-use masm::{Atomic, Boxing, Operation, Relation, Test, VectorLoop};
+use masm::VectorLoop;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 
@@ -52,193 +53,14 @@ tables! {
 
 pub const ENTRY: BlockId = BlockId(0);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Mutability {
-    Mutable,
-    /// Only a store that the graph shows changes it.
-    Immutable,
-    /// Each load must stay where it is.
-    Pinned,
-}
-
-/// A field, or with an index among the inputs, an array element.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Access {
-    pub offset: u32,
-    /// Accesses with different numbers never meet.
-    pub alias: u32,
-    pub kind: Kind,
-    pub mutability: Mutability,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Op {
-    /// Constants and virtual objects are in no block. A 32-bit number is sign-extended.
-    Number(i64),
-    Object(Object),
-    /// An object that is never allocated. Each exit that needs it has its content.
-    Virtual,
-    Parameter(u16),
-    /// A word of [`abi::ThreadHead::arguments`].
-    Argument(u16),
-    Phi,
-    /// The exception, at the start of the landing for a handler of the scope with `depth` callers.
-    Caught {
-        depth: u16,
-        handler: u16,
-    },
-
-    Compute(Operation),
-    /// The third input if the relation holds between the first two, and else the fourth.
-    Choose(Relation),
-    /// 1 or 0.
-    Test(Test),
-    FloatRemainder,
-    Length,
-    /// A word of the input's class, at this offset.
-    ClassWord(u32),
-    Thread {
-        is_carrier: bool,
-    },
-
-    Load(Access),
-    /// The value is the last input.
-    Store {
-        access: Access,
-        marks_card: bool,
-    },
-    /// The accesses of `Unsafe` start with a base and an offset.
-    RawLoad {
-        kind: Kind,
-        may_be_null: bool,
-    },
-    /// With a `target`, it changes no more than array elements of that kind.
-    RawStore {
-        kind: Kind,
-        may_be_null: bool,
-        target: Option<Kind>,
-    },
-    RawUpdate {
-        atomic: Atomic,
-        may_be_null: bool,
-    },
-    /// Has the arguments of `System.arraycopy`, which have been checked.
-    CopyElements(Kind),
-    /// Whether two byte arrays have the same content.
-    SameBytes,
-    /// An index in [`Graph::vector_loops`]. The result is the first index that it has left to do.
-    VectorLoop(u32),
-    /// No load or store moves across it. A fence tells the processor so too.
-    Barrier {
-        is_fence: bool,
-    },
-    /// An array has its length as the input. `size` is as in [`abi::ClassHead`].
-    Allocate {
-        class: ClassId,
-        size: u32,
-        is_plain: bool,
-    },
-    AllocateFinalizable(ClassId),
-    /// `valueOf`. The inputs are a number, and the array of the boxes that are shared.
-    Box(Boxing),
-    /// The runtime finds the operands in the exit's state.
-    AllocateDimensions,
-    Lock,
-    Unlock,
-    Call {
-        callee: Callee,
-        result: Kind,
-    },
-    /// Takes its exit unless the test gives this answer.
-    Guard(Test, bool),
-    Poll,
-    /// Ends the block before a loop, with the exit for checks that move there. It leaves no code.
-    LoopEntry {
-        hoists_checks: bool,
-        hoists_ranges: bool,
-    },
-
-    /// To the first successor. Any others are landings of the call before it.
-    Goto,
-    /// To the first successor if the answer is yes.
-    Branch(Test),
-    /// An index in [`Graph::switches`]. The first successor is the default.
-    Switch(u32),
-    Return,
-    /// Its successors are landings.
-    Throw,
-    Deoptimize,
-}
-
-/// What a node may change in memory, as far as loads can tell.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Writes {
-    Nothing,
-    Alias(u32),
-    Anything,
-}
-
-impl Op {
-    pub fn is_constant(self) -> bool {
-        matches!(self, Self::Number(_) | Self::Object(_))
-    }
-
-    /// Whether equal inputs always give the same result.
-    pub fn is_function(self) -> bool {
-        use Op::*;
-        matches!(self, Compute(_) | Choose(_) | Test(_) | FloatRemainder | Length | ClassWord(_))
-    }
-
-    /// Whether it can go if nothing uses its result.
-    pub fn is_removable(self) -> bool {
-        use Op::*;
-        self.is_function()
-            || matches!(self, Parameter(_) | Argument(_) | Phi | Thread { .. } | Load(_) | LoopEntry { .. })
-    }
-
-    /// Whether no register survives it.
-    pub fn is_call(self) -> bool {
-        use Op::*;
-        matches!(
-            self,
-            Call { .. } | FloatRemainder | VectorLoop(_) | AllocateFinalizable(_) | AllocateDimensions | Throw
-        )
-    }
-
-    /// Whether a collection can happen in it, and the code go on.
-    pub fn is_safepoint(self) -> bool {
-        self.is_call() && !matches!(self, Self::FloatRemainder | Self::VectorLoop(_))
-            || matches!(self, Self::Allocate { .. } | Self::Box(_) | Self::Lock | Self::Unlock | Self::Poll)
-    }
-
-    pub fn writes(self) -> Writes {
-        use Op::*;
-        match self {
-            Store { access, .. } => Writes::Alias(access.alias),
-            // One instruction accesses both `boolean[]` and `byte[]`.
-            CopyElements(Kind::Boolean) | RawStore { target: Some(Kind::Boolean), .. } => {
-                Writes::Alias(Kind::Byte as u32)
-            }
-            CopyElements(kind) | RawStore { target: Some(kind), .. } => Writes::Alias(kind as u32),
-            RawStore { .. }
-            | RawUpdate { .. }
-            | Barrier { .. }
-            | AllocateFinalizable(_)
-            | Lock
-            | Call { .. }
-            | VectorLoop(_)
-            | Throw => Writes::Anything,
-            _ => Writes::Nothing,
-        }
-    }
-}
-
 pub type Inputs = SmallVec<[Value; 4]>;
 
 pub struct Node {
     pub op: Op,
     /// `Int` stands for the smaller kinds too.
     pub kind: Kind,
+    /// The bytes of a vector, whose kind is `Double`, and else 0.
+    pub width: u8,
     pub block: BlockId,
     pub inputs: Inputs,
     pub exit: Option<ExitId>,
@@ -286,6 +108,7 @@ pub struct VirtualObject {
     pub class: ClassId,
     pub length: u32,
     pub is_box: bool,
+    /// A vector stands for all the elements of an array.
     pub fields: Vec<(u32, Kind, Value)>,
 }
 
@@ -315,7 +138,15 @@ impl Graph {
     /// A node that is in no block yet.
     pub fn create(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
         let inputs = Inputs::from_slice(inputs);
-        self.nodes.push(Node { op, kind, block: BlockId::NONE, inputs, exit: None, null_exit: None });
+        self.nodes.push(Node {
+            op,
+            kind,
+            width: op.width(),
+            block: BlockId::NONE,
+            inputs,
+            exit: None,
+            null_exit: None,
+        });
         Value(self.nodes.len() as u32 - 1)
     }
 

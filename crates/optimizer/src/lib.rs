@@ -9,6 +9,7 @@ mod builder;
 mod fold;
 pub mod ir;
 mod numbering;
+mod operations;
 pub mod order;
 mod passes;
 mod print;

@@ -1,9 +1,10 @@
 //! What the optimizer may ask the VM. No answer loads, links or initializes anything.
 
+use crate::ir::Access;
 use abi::optimized::{Callee, ClassId, MethodId, ObjectId, Reason};
 use abi::{CallKind, Intrinsic, ProfileLayout, type_cells};
 use classfile::{Code, ConstantPool, Kind, Opcode};
-use masm::{Boxing, Search};
+use masm::{Boxing, Search, Shape};
 use smallvec::SmallVec;
 
 /// The part that needs no access to the heap.
@@ -35,6 +36,8 @@ pub trait Vm: Hierarchy {
 
     /// What a method does if it is a `valueOf` whose shared boxes exist, and the array of those.
     fn boxing(&mut self, method: MethodId) -> Option<(Boxing, Object)>;
+    /// What a class of the Vector API holds, if that fits in a register.
+    fn vector_class(&mut self, class: ClassId) -> Option<VectorClass>;
 
     fn mirror(&mut self, class: ClassId) -> Object;
     fn mirrored(&mut self, object: ObjectId) -> Option<ClassId>;
@@ -74,6 +77,17 @@ pub struct ClassInfo {
     pub has_finalizer: bool,
     /// Whether instances need nothing but memory.
     pub is_plain: bool,
+}
+
+/// A vector, a mask or a shuffle: an object without identity, whose one field is an array that never changes.
+#[derive(Clone, Copy, PartialEq)]
+pub struct VectorClass {
+    pub class: ClassId,
+    pub shape: Shape,
+    pub is_mask: bool,
+    pub is_shuffle: bool,
+    pub payload: Access,
+    pub array: ClassId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

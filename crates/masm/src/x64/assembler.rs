@@ -136,6 +136,11 @@ fn scalar_prefix(precision: Size) -> u8 {
 /// The bytes that follow an opcode, their number, and the three bits that extend the registers' numbers.
 #[inline]
 fn operand_bytes(register: u8, place: Place) -> (u64, usize, u8) {
+    operand_bytes_with(register, place, true)
+}
+
+#[inline]
+fn operand_bytes_with(register: u8, place: Place, has_short_displacements: bool) -> (u64, usize, u8) {
     let field = u64::from(register & 7) << 3;
     let mut extensions = register >> 3 << 2;
     let (bytes, count) = match place {
@@ -149,7 +154,7 @@ fn operand_bytes(register: u8, place: Place) -> (u64, usize, u8) {
             // Base 5 without a displacement, and base 4 without an index byte, mean other things.
             let (mode, length) = match displacement {
                 0 if base != 5 => (0, 0),
-                -128..=127 => (0x40, 1),
+                -128..=127 if has_short_displacements => (0x40, 1),
                 _ => (0x80, 4),
             };
             let displacement = u64::from(displacement as u32);

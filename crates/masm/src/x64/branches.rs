@@ -66,9 +66,13 @@ impl MacroAssembler {
 
     /// Stops for a safepoint if one has been requested.
     pub fn poll(&mut self, site: Site) {
-        self.asm.alu(Alu::Cmp, S64, RSP, thread_field!(stack_limit));
+        self.compare_stack_limit();
         let done = self.slow_if(Flag::Below, site, Slow::Call(Helper::Safepoint));
         self.bind(done);
+    }
+
+    pub(super) fn compare_stack_limit(&mut self) {
+        self.asm.alu(Alu::Cmp, S64, RSP, thread_field!(stack_limit));
     }
 
     fn test_case(&mut self, key: Register, (value, target): (i32, Label)) {

@@ -31,9 +31,9 @@ bindings! {
     }
 }
 
-/// No operation of the Vector API is compiled to vector instructions, so the library uses its plain loops.
-extern "C" fn vector_lanes() -> i32 {
-    -1
+#[jvm_entry]
+fn vector_lanes<'s>(thread: &mut Thread<'s>, _class: Local<'s>, element: Local<'s>) -> i32 {
+    (runtime::execution::tiers::preferred_vector_size() / element.raw(thread).mirrored().kind.size()) as i32
 }
 
 #[jvm_entry]

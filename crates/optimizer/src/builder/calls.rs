@@ -2,7 +2,7 @@
 
 use super::Builder;
 use super::control::is_return;
-use super::facts::passes;
+use super::facts::{Type, passes};
 use super::paths::Path;
 use crate::ir::{Inputs, Op, Value, widened};
 use crate::vm::{Call, Linker};
@@ -60,7 +60,7 @@ impl Builder<'_> {
             && returned.iter().any(|path| self.graph[path.words[path.top - 1]].op.is_constant());
         let leaves = is_return(opcode) && self.scope().locked.is_none();
         if !(2..=MOST_APART).contains(&returned.len()) || flow.starts_at(next) || !(decides || leaves) {
-            return self.merge(returned, |_| false);
+            return self.merge(returned, next, |_| false);
         }
         for path in returned {
             self.path = path;
@@ -141,10 +141,16 @@ impl Builder<'_> {
             let result = self.make_box(boxing, invocation.arguments[0], shared);
             return self.finish_call(result, invocation);
         }
+        let (earlier, promised) = (invocation.returned.len(), self.promised_vector(&info, &invocation.arguments));
         match self.flow_to_inline(method, &info, &invocation.arguments) {
             Some(flow) => self.inline(method, info, flow, invocation),
             None => self.emit_call(Callee::Direct(method), invocation),
+        };
+        let promised = Type::exactly(promised?);
+        for path in &invocation.returned[earlier..] {
+            self.refine(path.block, path.words[path.top - 1], promised);
         }
+        None
     }
 
     /// A linker has no frame, so its target takes its place.

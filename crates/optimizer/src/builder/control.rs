@@ -3,6 +3,7 @@
 use super::Builder;
 use crate::fold::Condition;
 use crate::ir::{Op, Value};
+use crate::vm::Inlining;
 use abi::optimized::Reason;
 use classfile::{Instruction, Kind, Opcode, descriptor};
 use masm::Relation;
@@ -30,6 +31,7 @@ impl Builder<'_> {
             let instruction = self.move_to(bci);
             return self.instruction(instruction);
         }
+        self.prepare_jump_back(bci);
         let path = self.take_path();
         self.arrive(self.scopes.len() - 1, bci, path);
         None
@@ -45,7 +47,10 @@ impl Builder<'_> {
             builder.jump([target, next][edge])
         };
         match self.examine(condition) {
-            Ok(holds) if is_dead(usize::from(!holds)) => self.deoptimize(Reason::Unreached),
+            // The profile of a method that is always inlined says little about any one caller.
+            Ok(holds) if is_dead(usize::from(!holds)) && self.scope().info.inlining != Inlining::Always => {
+                self.deoptimize(Reason::Unreached)
+            }
             Ok(holds) => follow(self, usize::from(!holds)),
             Err(condition) if is_dead(0) || is_dead(1) => {
                 self.guard(condition.answering(is_dead(1)), Reason::Unreached)?;
@@ -121,6 +126,9 @@ impl Builder<'_> {
             result = self.narrow(result, Kind::of(descriptor::result(self.scope().info.descriptor)));
         }
         if let Some(object) = self.scope().locked {
+            if result != Value::NONE {
+                result = self.allocated(&[result])[0];
+            }
             self.add_with_state(Op::Unlock, Kind::Void, &[object]);
         }
         if self.scopes.len() == 1 {

@@ -57,7 +57,7 @@ impl Builder<'_> {
         self.type_in(self.path.block, value)
     }
 
-    fn type_in(&self, block: BlockId, value: Value) -> Type {
+    pub fn type_in(&self, block: BlockId, value: Value) -> Type {
         match self.graph[value].op {
             Op::Object(object) => return Type::exactly(object.class),
             Op::Allocate { class, .. } | Op::AllocateFinalizable(class) | Op::Box(Boxing { class, .. }) => {

@@ -3,6 +3,7 @@
 use super::Builder;
 use super::calls::Invocation;
 use super::flow::Flow;
+use super::vector_api::VECTOR_SUPPORT;
 use crate::ir::{Op, Value};
 use crate::vm::{Inlining, MethodInfo};
 use abi::optimized::MethodId;
@@ -20,6 +21,8 @@ const LARGE_CODE: usize = 2000;
 const USUAL_BUDGET: usize = 1400;
 const WIDER_BUDGET: usize = 2800;
 const LAST_BUDGET: usize = 12_000;
+/// The same for the methods that take or give a vector, which a call would have to allocate.
+const VECTOR_BUDGET: usize = 8000;
 const USUAL_DEPTH: usize = 12;
 const LAST_DEPTH: usize = 48;
 /// The baseline frames that one exit makes must fit in the stack's reserve.
@@ -50,10 +53,16 @@ impl Builder<'_> {
         let recursions = counted.clone().filter(|scope| scope.method == method).count();
         // A new object can only vanish if every method that sees it is inlined.
         let has_new_object = arguments.iter().any(|&argument| matches!(self.graph[argument].op, Op::Allocate { .. }));
+        let has_vector = || {
+            arguments.iter().any(|&argument| self.vectors.is_box(argument))
+                || descriptor::result(info.descriptor).starts_with(b"Ljdk/incubator/vector/")
+                || info.library_class == VECTOR_SUPPORT
+        };
         let limit = SIZES.iter().find(|limit| frequency >= limit.0).map_or(TRIVIAL_SIZE, |limit| limit.1);
         match size {
             _ if recursions > 1 => false,
             ..=TRIVIAL_SIZE => recursions == 0 || nodes < USUAL_BUDGET,
+            _ if size <= SIZES[0].1 && limit > TRIVIAL_SIZE && nodes < VECTOR_BUDGET && has_vector() => true,
             _ if size > limit || counted.count() > USUAL_DEPTH => false,
             _ if info.optimized_size > if has_new_object { 2 * LARGE_CODE } else { LARGE_CODE } => false,
             _ if size <= SMALL_SIZE => nodes < WIDER_BUDGET,

@@ -5,6 +5,7 @@
 use super::Builder;
 use super::facts::MIRROR_WORD;
 use super::memory::element_access;
+use super::vector_api::VECTOR_SUPPORT;
 use crate::fold::Condition;
 use crate::ir::{Access, Mutability, Op, Value, widened};
 use crate::vm::MethodInfo;
@@ -169,6 +170,7 @@ impl Builder<'_> {
             {
                 self.compute(Operation::Float(FloatOp::Multiply), Kind::Double, &[base, base])
             }
+            (VECTOR_SUPPORT, name, _) => self.vector_operation(name, arguments)?,
             (b"java/lang/System", b"arraycopy", _) => return self.copy_array(arguments),
             (b"java/lang/Object", b"clone", &[array]) => return self.clone_array(array),
             (b"java/lang/StringLatin1", b"equals", _) => return Some(self.compare_bytes(arguments)),

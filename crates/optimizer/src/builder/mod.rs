@@ -10,11 +10,14 @@ mod flow;
 mod inlining;
 mod instructions;
 mod intrinsics;
+mod lanes;
 mod liveness;
 mod memory;
 mod objects;
 mod paths;
 mod states;
+mod vector_api;
+mod vector_boxes;
 
 pub use facts::{Type, passes};
 
@@ -31,6 +34,7 @@ use hashbrown::HashMap;
 use masm::Operation;
 use paths::{Header, Path};
 use std::rc::Rc;
+use vector_boxes::VectorBoxes;
 
 const LONGEST_METHOD: usize = 24_000;
 
@@ -88,9 +92,21 @@ struct Builder<'v> {
     /// The constant arrays whose elements change only from their default, each with how many levels do.
     stable_arrays: HashMap<ObjectId, u8>,
     checkpoints: u32,
+    vectors: VectorBoxes,
 }
 
 pub fn build(vm: &mut dyn Vm, request: Request) -> Result<Graph, Bailout> {
+    let mut vectors = VectorBoxes::default();
+    loop {
+        let builder = read_method(vm, request, vectors)?;
+        match builder.vectors.for_next_attempt()? {
+            Some(wiser) => vectors = wiser,
+            None => return Ok(builder.graph),
+        }
+    }
+}
+
+fn read_method(vm: &mut dyn Vm, request: Request, vectors: VectorBoxes) -> Result<Builder<'_>, Bailout> {
     let info = vm.method(request.method);
     let body = vm.body(request.method).filter(|_| info.bytecode_size <= LONGEST_METHOD).ok_or(Bailout::TooLarge)?;
     let entry = request.entry.map_or(0, usize::from);
@@ -109,6 +125,7 @@ pub fn build(vm: &mut dyn Vm, request: Request) -> Result<Graph, Bailout> {
         flows: HashMap::new(),
         stable_arrays: HashMap::new(),
         checkpoints: 0,
+        vectors,
     };
     builder.open_scope(request.method, info, flow);
     match request.entry {
@@ -119,7 +136,7 @@ pub fn build(vm: &mut dyn Vm, request: Request) -> Result<Graph, Bailout> {
         }
     }
     builder.read_scope(entry);
-    Ok(builder.graph)
+    Ok(builder)
 }
 
 impl Builder<'_> {
@@ -204,6 +221,7 @@ impl Builder<'_> {
 
     /// Appends a node to the path.
     fn add(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
+        let inputs = &self.allocated(inputs);
         let writes = op.writes();
         if writes != Writes::Nothing || op == Op::Unlock {
             self.path.checkpoint = None;
@@ -214,7 +232,7 @@ impl Builder<'_> {
 
     /// The value of a function, with a new node only if it needs one.
     fn function(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
-        let block = self.path.block;
+        let (inputs, block) = (&self.allocated(inputs), self.path.block);
         match fold::fold(&mut self.graph, op, kind, inputs) {
             Folded::Value(value) => value,
             Folded::Node(op, inputs) => self

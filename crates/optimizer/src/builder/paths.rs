@@ -29,7 +29,7 @@ pub struct Path {
 #[derive(Clone)]
 pub struct Header {
     block: BlockId,
-    phis: Vec<(usize, Value)>,
+    pub phis: Vec<(usize, Value)>,
 }
 
 impl Path {
@@ -52,7 +52,7 @@ impl Builder<'_> {
         for &step in &flow.order {
             let (arrived, bci) = (std::mem::take(&mut self.scope_mut().pending[step]), flow.start(step));
             let is_dead = |local| local < flow.body.code.max_locals.into() && !flow.liveness.is_live(bci, local);
-            if self.merge(arrived, is_dead).is_some() {
+            if self.merge(arrived, bci, is_dead).is_some() {
                 self.scope_mut().step = Some(step);
                 if let Some(assigned) = &flow.assigned[step] {
                     self.scope_mut().headers[step] = Some(self.begin_loop(
@@ -89,16 +89,19 @@ impl Builder<'_> {
 
     /// Hands a path to a block of a scope, coming from that scope's current step.
     pub fn arrive(&mut self, scope: usize, bci: usize, path: Path) {
-        let scope = &mut self.scopes[scope];
+        let (method, scope) = (self.scopes[scope].method, &mut self.scopes[scope]);
         let step = scope.flow.target(scope.step, bci);
-        let Some(header) = &scope.headers[step] else { return scope.pending[step].push(path) };
+        let Some(header) = scope.headers[step].clone() else { return scope.pending[step].push(path) };
         // A loop needs a block besides its header.
         let latch = self.graph.new_block(Some(path.block), path.frequency);
+        for &(word, phi) in &header.phis {
+            let input = self.carried((method, bci, word), phi, path.words[word], latch);
+            self.graph[phi].inputs.push(input);
+        }
         for (from, to) in [(path.block, latch), (latch, header.block)] {
             self.graph.append(from, Op::Goto, Kind::Void, &[]);
             self.graph.connect(from, to);
         }
-        header.phis.iter().for_each(|&(word, phi)| self.graph[phi].inputs.push(path.words[word]));
     }
 
     /// A new path in a successor of the current block, which it takes with some probability.
@@ -123,12 +126,13 @@ impl Builder<'_> {
         fails
     }
 
-    /// Goes on where the paths meet, if there is any.
-    pub fn merge(&mut self, mut paths: Vec<Path>, is_dead: impl Fn(usize) -> bool) -> Option<()> {
+    /// Goes on where the paths meet, before the instruction at a bci, if there is any.
+    pub fn merge(&mut self, mut paths: Vec<Path>, bci: usize, is_dead: impl Fn(usize) -> bool) -> Option<()> {
         if paths.len() <= 1 {
             self.path = paths.pop()?;
             return Some(());
         }
+        let unboxed = self.prepare_merge(&mut paths, bci, &is_dead);
         let blocks: Vec<_> = paths.iter().map(|path| path.block).collect();
         let dominator = blocks.iter().copied().reduce(|one, other| self.graph.common_dominator(one, other));
         let (frequency, count) =
@@ -147,6 +151,9 @@ impl Builder<'_> {
                 let inputs: Inputs = [value].into_iter().chain(others.iter().map(|other| other.words[word])).collect();
                 first.words[word] = self.phi(block, &inputs, &blocks);
             }
+        }
+        for (word, class) in unboxed {
+            first.words[word] = self.box_phi(class, first.words[word]);
         }
         first.memory.retain(|known| others.iter().all(|other| other.memory.contains(known)));
         first.checkpoint = first.checkpoint.filter(|_| others.iter().all(|other| other.checkpoint == first.checkpoint));
@@ -173,6 +180,7 @@ impl Builder<'_> {
         let (method, flow) = (self.scope().method, self.scope().flow.clone());
         let allows = |reason| self.request.speculates && !flow.body.has_trapped(bci, reason);
         let op = Op::LoopEntry { hoists_checks: allows(Reason::Hoisted), hoists_ranges: allows(Reason::Range) };
+        let entering = self.prepare_loop(bci, &varies);
         let (entry, state) = (self.add(op, Kind::Void, &[]), self.state(bci, self.path.top));
         self.attach_exit(entry, state, Resume::Before, Some(Trap { method, bci: bci as u16, reason: Reason::Hoisted }));
 
@@ -188,8 +196,11 @@ impl Builder<'_> {
             if is_dead(word) {
                 self.path.words[word] = Value::NONE;
             } else if value != Value::NONE && varies(word) {
-                self.path.words[word] = self.graph.append(block, Op::Phi, self.graph[value].kind, &[value]);
-                phis.push((word, self.path.words[word]));
+                let vector = entering.iter().find(|vector| vector.0 == word);
+                let value = vector.map_or(value, |vector| vector.2);
+                let phi = self.graph.append(block, Op::Phi, self.graph[value].kind, &[value]);
+                self.path.words[word] = vector.map_or(phi, |vector| self.box_phi(vector.1, phi));
+                phis.push((word, phi));
             }
         }
         self.path.forget(Writes::Anything);

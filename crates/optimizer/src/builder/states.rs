@@ -51,7 +51,7 @@ impl Builder<'_> {
     }
 
     pub fn attach_exit(&mut self, node: Value, state: StateId, resume: Resume, trap: Option<Trap>) {
-        let exit = Exit { state, resume, trap, has_failed: false, objects: Vec::new() };
+        let exit = Exit { state, resume, trap, has_failed: false, objects: self.vectors_in(state) };
         self.graph[node].exit = Some(self.graph.add_exit(exit));
     }
 
@@ -88,7 +88,7 @@ impl Builder<'_> {
             reason.is_some_and(|reason| matches!(reason, Reason::Null | Reason::Check) && self.has_trapped(reason));
         let (method, bci) = (self.scope().method, self.scope().bci as u16);
         let trap = reason.filter(|_| !has_failed).map(|reason| Trap { method, bci, reason });
-        let exit = Exit { state, resume: Resume::Before, trap, has_failed, objects: Vec::new() };
+        let exit = Exit { state, resume: Resume::Before, trap, has_failed, objects: self.vectors_in(state) };
         self.graph[node].exit = Some(self.graph.add_exit(exit));
         node
     }

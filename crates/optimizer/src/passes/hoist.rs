@@ -129,9 +129,9 @@ fn can_move(graph: &Graph, value: Value, entry: &Entry, writes: &[Writes], pinne
     let are_free = |inputs: &[Value]| !inputs.iter().any(|input| pinned.contains(input));
     match node.op {
         Op::Compute(Operation::Divide(_)) => graph.as_number(node.inputs[1]).is_some_and(|divisor| divisor != 0),
-        Op::Compute(_) | Op::FloatRemainder => true,
+        Op::Compute(_) | Op::FloatRemainder | Op::Lanes(..) => true,
         Op::Choose(_) => node.kind != Kind::Reference || are_free(&node.inputs[2..]),
-        Op::Test(_) | Op::Length | Op::ClassWord(_) => are_free(&node.inputs[..1]),
+        Op::Test(_) | Op::Payload(_) | Op::Length | Op::ClassWord(_) => are_free(&node.inputs[..1]),
         Op::Load(access) => {
             let is_written = writes.contains(&Writes::Alias(access.alias))
                 || access.mutability == Mutability::Mutable && writes.contains(&Writes::Anything);

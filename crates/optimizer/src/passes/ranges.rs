@@ -6,9 +6,11 @@ use crate::ir::{BlockId, Graph, Op, Value};
 use crate::order::{Loop, Order};
 use abi::optimized::Reason;
 use classfile::Kind;
-use masm::{Operation, Relation, ShiftOp, Test};
+use masm::{IntegerOp, Operation, Relation, ShiftOp, Test};
 use smallvec::SmallVec;
 
+const SUBTRACT: Op = Op::Compute(Operation::Integer(IntegerOp::Subtract));
+const AND: Op = Op::Compute(Operation::Integer(IntegerOp::And));
 const SHIFT: Op = Op::Compute(Operation::Shift(ShiftOp::Left));
 
 /// A phi that moves in constant steps from its first input towards a limit.
@@ -104,7 +106,13 @@ impl Pass<'_> {
         let mut terms = SmallVec::new();
         let Counter { phi, step, limit, margin, .. } = self.counters[self.split(index, block, &mut terms)?];
 
-        let (first, farthest) = (self.sum(&[self.graph[phi].inputs[0]], 0), self.sum(&[limit], margin));
+        let (first, mut farthest) = (self.sum(&[self.graph[phi].inputs[0]], 0), self.sum(&[limit], margin));
+        if step > 1 && step.count_ones() == 1 {
+            // The counter only gets as far as whole steps take it.
+            let inputs = [self.add(SUBTRACT, Kind::Long, &[farthest, first]), self.graph.number(Kind::Long, -step)];
+            let distance = self.add(AND, Kind::Long, &inputs);
+            farthest = self.add(ADD, Kind::Long, &[first, distance]);
+        }
         if margin + step != 0 {
             // The step after the farthest value must not overflow.
             let beyond = self.sum(&[limit], margin + step);

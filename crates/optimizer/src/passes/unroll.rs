@@ -83,6 +83,7 @@ pub fn run(graph: &mut Graph, order: &Order, inside: &Loop) -> Option<()> {
     let (phis, mut copier) = (graph[header].phis.clone(), Copier::default());
     let own: Vec<_> =
         phis.iter().map(|&phi| graph.append(top, Op::Phi, graph[phi].kind, &[graph[phi].inputs[0]])).collect();
+    phis.iter().zip(&own).for_each(|(&phi, &own)| graph[own].width = graph[phi].width);
     copier.begin_round(&phis, &own);
     copier.node(graph, top, graph[header].nodes[0]);
     graph.append(top, Op::Branch(LESS), Kind::Void, &[copier.value(counter), safe]);

@@ -82,5 +82,40 @@ public class Foreign {
         }
         FloatVector vector = FloatVector.fromArray(FloatVector.SPECIES_128, new float[] {1, 4, 9, 16}, 0);
         System.out.println(vector.sqrt().mul(vector).reduceLanes(VectorOperators.ADD) + " " + vector.sub(vector).lanewise(VectorOperators.COS));
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment[] segments = {arena.allocate(700, 8), MemorySegment.ofArray(new long[90]).asSlice(8, 700)};
+            long hash = 0;
+            for (int round = 0; round < 4000; round++) {
+                hash = 31 * hash + addVectors(segments[round / 1000 % 2], round) + addElements(segments[round / 1500 % 2], round);
+            }
+            System.out.println(hash);
+        }
+    }
+
+    static long addVectors(MemorySegment segment, int round) {
+        VectorSpecies<Integer> species = IntVector.SPECIES_256;
+        IntVector sum = IntVector.broadcast(species, round);
+        for (long offset = 4; offset < segment.byteSize(); offset += species.vectorByteSize()) {
+            VectorMask<Integer> inside = species.indexInRange(offset / 4, segment.byteSize() / 4);
+            sum = sum.add(IntVector.fromMemorySegment(species, segment, offset, java.nio.ByteOrder.BIG_ENDIAN, inside));
+            sum.intoMemorySegment(segment, offset, java.nio.ByteOrder.nativeOrder(), inside);
+        }
+        return sum.reduceLanesToLong(VectorOperators.XOR);
+    }
+
+    /** Late rounds start before the segment, end behind it, or are misaligned. */
+    static long addElements(MemorySegment segment, int round) {
+        long sum = 0;
+        try {
+            for (int index = round == 3100 ? -1 : 0; index < (round == 3200 ? 176 : 175); index++) {
+                segment.setAtIndex(JAVA_INT, index, index ^ round);
+            }
+            for (long index = 0; index < (round == 3300 ? 176 : 175); index++) sum += segment.getAtIndex(JAVA_INT, index);
+            for (long offset = round == 3400 ? 2 : 0; offset < (round == 3500 ? 700 : 696); offset += 8) sum ^= segment.get(JAVA_LONG, offset);
+            for (long offset = 699; offset >= (round == 3600 ? -1 : 0); offset--) sum += segment.get(JAVA_BYTE, offset);
+        } catch (IndexOutOfBoundsException | IllegalArgumentException refused) {
+            sum += refused.getClass().getName().length();
+        }
+        return sum;
     }
 }

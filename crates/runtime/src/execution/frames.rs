@@ -238,7 +238,7 @@ impl<'t> Frame<'t> {
 
     pub(super) fn word(self, offset: usize) -> u64 {
         // SAFETY: as for `slot`.
-        unsafe { word(self.address + offset) as u64 }
+        unsafe { ((self.address + offset) as *const u64).read_unaligned() }
     }
 
     /// A value of an optimized frame. An object that has not been allocated reads as null.

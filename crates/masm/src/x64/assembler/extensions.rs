@@ -1,6 +1,6 @@
 //! Encodes the instructions that only newer processors have.
 
-use super::{Assembler, OPERAND_SIZE_PREFIX, Place, Shift, Size, Size::*, operand_bytes, wide_rex};
+use super::{Assembler, OPERAND_SIZE_PREFIX, Place, Shift, Size, Size::*, operand_bytes, operand_bytes_with, wide_rex};
 use crate::x64::registers::{FloatRegister, Register};
 
 const COUNT_PREFIX: u8 = 0xF3;
@@ -56,9 +56,24 @@ impl Assembler {
         self.buffer.put(u64::from_le_bytes([0x0F, 0x3A, 0x0B, 0xC0 | low << 3 | low, mode | QUIETLY, 0, 0, 0]), 5);
     }
 
-    /// An instruction on 256 bits. `middle` is 0 if it has no such operand.
-    pub fn wide(&mut self, instruction: Wide, register: u8, middle: u8, place: Place) {
-        self.vex(instruction, VECTOR_LENGTH, register, middle, place);
+    /// An instruction on 256 bits if that many bytes need them, and else on 128.
+    pub fn vector(&mut self, wide: Wide, is_long: bool, bytes: usize, [register, middle]: [u8; 2], place: Place) {
+        self.vex(wide, u8::from(is_long) << 7 | if bytes > 16 { VECTOR_LENGTH } else { 0 }, register, middle, place);
+    }
+
+    /// An instruction of AVX-512, on the first 16 registers. `masking` has the prefix's bits for that.
+    pub fn evex(&mut self, wide: Wide, is_long: bool, bytes: usize, masking: u8, registers: [u8; 2], place: Place) {
+        // A short displacement would count whole operands.
+        let (operands, count, extensions) = operand_bytes_with(registers[0], place, false);
+        let length = (bytes / 32).min(2) as u8;
+        let head = [
+            0x62,
+            !extensions << 5 | 0x10 | wide.map,
+            u8::from(is_long) << 7 | (!registers[1] & 15) << 3 | 4 | wide.prefix,
+            masking | length << 5 | 8,
+        ];
+        self.buffer.put(u64::from(u32::from_le_bytes(head)) | u64::from(wide.opcode) << 32, head.len() + 1);
+        self.buffer.put(operands, count);
     }
 
     pub fn vzeroupper(&mut self) {

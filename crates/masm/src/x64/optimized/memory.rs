@@ -72,7 +72,7 @@ impl MacroAssembler {
     }
 
     /// The address may use `spare`, and no other scratch register.
-    fn locate(&mut self, memory: Memory, kind: Kind, spare: Register) -> Address {
+    pub(super) fn locate(&mut self, memory: Memory, kind: Kind, spare: Register) -> Address {
         let scale = memory_size(kind) as u8;
         match memory {
             Memory::Field { object, offset } => self.inside(object, offset as usize, spare),

@@ -4,9 +4,13 @@
 
 mod arithmetic;
 mod arrays;
+mod lanes;
 mod memory;
+mod packed;
 mod tests_and_choices;
 mod vectors;
+
+pub use packed::vector_size;
 
 use super::assembler::{Address, Alu, Shift, Size::*};
 use super::buffer::Flag;
@@ -24,7 +28,7 @@ const UNRELOCATED: i32 = i32::MIN;
 /// A bit for each of the processor's features that optimized code may use.
 pub fn features() -> u32 {
     use std::arch::is_x86_feature_detected as has;
-    [has_extensions(), has!("avx2"), has!("avx512f")].into_iter().fold(0, |bits, has| bits << 1 | u32::from(has))
+    [has_extensions(), has!("avx2"), packed::has_avx512()].into_iter().fold(0, |bits, has| bits << 1 | u32::from(has))
 }
 
 /// Whether the processor has the instructions that some operations need.
@@ -37,7 +41,7 @@ impl MacroAssembler {
     /// Builds a frame, and returns the label behind the four bytes that name the code's record.
     pub fn enter_optimized(&mut self, size: u32, checks_stack: bool) -> Label {
         if checks_stack {
-            self.asm.alu(Alu::Cmp, S64, RSP, thread_field!(stack_limit));
+            self.compare_stack_limit();
             self.throw_if(Flag::Below, ENTRY_SITE, Slow::Leave(Helper::EnterMethod));
         }
         self.asm.alu_immediate(Alu::Sub, S64, RSP, size as i32 - WORD as i32);

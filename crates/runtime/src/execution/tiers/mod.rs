@@ -8,6 +8,7 @@ pub(super) mod deoptimize;
 mod optimized;
 mod policy;
 mod saved;
+mod vector_classes;
 mod view;
 mod warm;
 
@@ -16,6 +17,7 @@ pub use optimized::Optimized;
 pub(super) use policy::{note_compiled, on_count};
 pub(crate) use saved::Saved;
 pub use saved::{News, Profile, ignore_saved_code, news, optimize_ahead, profiles, refine_saved_code, saved_code};
+pub use vector_classes::preferred_vector_size;
 pub use warm::Warm;
 
 use crate::locks::{Mutex, Rank};

@@ -1,5 +1,6 @@
 //! Answers the optimizer's questions, and keeps alive every class and object that an answer has named.
 
+use super::vector_classes::{self, Role};
 use super::{TIERS, assumptions};
 use crate::class::{MethodFlags, State};
 use crate::execution::compile::Linkage;
@@ -14,11 +15,12 @@ use abi::{CallKind, Intrinsic, SlotKey};
 use classfile::{Kind, Opcode, Span, access, attribute, descriptor};
 use heap::Shape;
 use masm::{Boxing, Search};
+use optimizer::ir::{Access, Mutability};
 use optimizer::vm::*;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The packages and classes of the library whose final fields nothing changes.
-const TRUSTED_PACKAGES: [&[u8]; 8] = [
+const TRUSTED_PACKAGES: [&[u8]; 9] = [
     b"java/lang",
     b"java/lang/foreign",
     b"java/lang/invoke",
@@ -26,6 +28,7 @@ const TRUSTED_PACKAGES: [&[u8]; 8] = [
     b"jdk/internal/foreign",
     b"jdk/internal/foreign/layout",
     b"jdk/internal/reflect",
+    b"jdk/internal/vm/vector",
     b"sun/invoke/util",
 ];
 const TRUSTED_SUFFIX: &[u8] = b"FieldUpdaterImpl";
@@ -82,6 +85,10 @@ pub struct View<'t, 's> {
 fn has_annotation(class: &Class, annotations: Span, name: &[u8]) -> bool {
     let listed = class.attribute(annotations).filter(|_| class.loader.is_privileged).into_iter();
     listed.flat_map(attribute::annotation_types).any(|index| class.pool().checked_utf8(index) == Some(name))
+}
+
+fn field_id(field: &crate::Field) -> u32 {
+    (field.address() - vm().metadata.space.start(Area::Constant)) as u32 | 1 << 31
 }
 
 fn callee(method: &Method, kind: CallKind, word: u64) -> Callee {
@@ -241,7 +248,7 @@ impl Vm for View<'_, '_> {
         self.is_early |= field.is_static() && !field.class().is_initialized();
         let is_stable = has_annotation(field.class(), field.info.annotations, b"Ljdk/internal/vm/annotation/Stable;");
         Some(Field {
-            id: (field.address() - vm().metadata.space.start(Area::Constant)) as u32 | 1 << 31,
+            id: field_id(field),
             holder,
             offset: field.offset,
             kind: field.kind,
@@ -341,6 +348,22 @@ impl Vm for View<'_, '_> {
         };
         let Constant::Object(array) = self.reference(shared.array.bits()) else { return None };
         Some((boxing, array))
+    }
+
+    fn vector_class(&mut self, id: ClassId) -> Option<VectorClass> {
+        let class = Some(class_with_id(id.0)).filter(|class| class.is_initialized())?;
+        let (shape, role) = vector_classes::describe(class)?;
+        let field = class.lineage().find_map(|class| class.field_named(b"payload"))?;
+        let (offset, alias) = (field.offset, field_id(field));
+        let (is_mask, is_shuffle) = (role == Role::Mask, role == Role::Shuffle);
+        Some(VectorClass {
+            class: id,
+            shape,
+            is_mask,
+            is_shuffle,
+            payload: Access { offset, alias, kind: Kind::Reference, mutability: Mutability::Immutable },
+            array: ClassId(Class::primitive(if is_mask { Kind::Boolean } else { shape.lane }).array.get()?.id()),
+        })
     }
 
     fn mirror(&mut self, class: ClassId) -> Object {
