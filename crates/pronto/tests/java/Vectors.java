@@ -186,7 +186,8 @@ public class Vectors {
             if (BITS != null) check("count", (a, b, m) -> v(a).lanewise(BITS));
             if (SADD != null) check("saturate", (a, b, m) -> v(a).lanewise(SADD, v(b)).lanewise(SUSUB, v(b)));
             if (UMIN != null) check("unsigned", (a, b, m) -> v(a).lanewise(UMIN, v(b)).sub(v(a).lanewise(UMAX, v(b))));
-            if (TYPE != long.class) check("extend", (a, b, m) -> v(a).convert(UNSIGNED, 1));
+            // JDK 17, which has no bit counts, throws here.
+            if (TYPE != long.class && BITS != null) check("extend", (a, b, m) -> v(a).convert(UNSIGNED, 1));
         }
 
         void masks() {
