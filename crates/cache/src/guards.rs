@@ -79,16 +79,17 @@ fn is_class_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "class")
 }
 
-fn examine(path: &Path, identity: Identity, classes: &Names) -> Option<Found> {
-    let content = match identity.is_folder {
-        true => Content::Folder,
-        false if !path.is_file() => return None,
-        false if let Some(entries) = (!is_class_file(path)).then(|| jars::entries(path, classes)).flatten() => {
-            Content::Jar(entries.iter().map(|entry| entry.sum).collect())
-        }
-        false => Content::File(blake3::Hasher::new().update_reader(File::open(path).ok()?).ok()?.finalize().into()),
+/// Also gives the entries, if the file is a jar.
+fn examine(path: &Path, identity: Identity, classes: &Names) -> Option<(Found, Vec<jars::Entry>)> {
+    (identity.is_folder || path.is_file()).then_some(())?;
+    let entries = (!identity.is_folder && !is_class_file(path)).then(|| jars::entries(path, classes)).flatten();
+    let content = match &entries {
+        Some(entries) => Content::Jar(entries.iter().map(|entry| entry.sum).collect()),
+        None if identity.is_folder => Content::Folder,
+        None => Content::File(blake3::Hasher::new().update_reader(File::open(path).ok()?).ok()?.finalize().into()),
     };
-    Some(Found { identity, canonical: path.canonicalize().ok()?.into_os_string().into_vec(), content })
+    let canonical = path.canonicalize().ok()?.into_os_string().into_vec();
+    Some((Found { identity, canonical, content }, entries.unwrap_or_default()))
 }
 
 /// `classes` are those that the image has from outside the JDK.
@@ -96,7 +97,7 @@ impl Guard {
     /// `None` if the file is not what it was when it had this identity.
     pub fn new(path: &Path, identity: Option<Identity>, classes: &Names) -> Option<Self> {
         let found = match identity {
-            Some(identity) => Some(examine(path, identity, classes)?),
+            Some(identity) => Some(examine(path, identity, classes)?.0),
             None => None,
         };
         (Identity::of(path) == identity).then(|| Self { path: path.as_os_str().as_bytes().to_vec(), found })
@@ -106,23 +107,24 @@ impl Guard {
         Path::new(OsStr::from_bytes(&self.path))
     }
 
-    pub fn holds(&self, classes: &Names) -> bool {
-        match (&self.found, Identity::of(self.path())) {
-            (Some(then), Some(now)) if then.identity == now => true,
-            (Some(then), Some(now)) => examine(self.path(), now, classes)
-                .is_some_and(|now| (&then.canonical, &then.content) == (&now.canonical, &now.content)),
-            (then, now) => then.is_none() && now.is_none(),
+    /// `None` if the guard holds.
+    pub fn changes(&self, classes: &Names) -> Option<Changes> {
+        let (then, identity) = (self.found.as_ref(), Identity::of(self.path()));
+        if then.map(|then| then.identity) == identity {
+            return None;
         }
-    }
-
-    /// Adds what has changed behind a guard that does not hold.
-    pub fn note_changes(&self, classes: &Names, changes: &mut Changes) {
-        changes.has_folders |= is_class_file(self.path());
-        if let Some(Found { content: Content::Jar(sums), .. }) = &self.found {
-            let entries = jars::entries(self.path(), classes).unwrap_or_default();
-            let changed: Vec<_> = entries.iter().filter(|entry| sums.binary_search(&entry.sum).is_err()).collect();
-            changes.packages.absorb(&Names::of(changed.iter().filter_map(|entry| entry.package.as_deref())));
+        let (now, mut entries) = identity.and_then(|identity| examine(self.path(), identity, classes)).unzip();
+        match (then, now) {
+            (Some(then), Some(now)) if (&then.canonical, &then.content) == (&now.canonical, &now.content) => {
+                return None;
+            }
+            (Some(Found { content: Content::Jar(sums), .. }), _) => {
+                entries.iter_mut().for_each(|entries| entries.retain(|entry| sums.binary_search(&entry.sum).is_err()));
+            }
+            _ => entries = None,
         }
+        let packages = Names::of(entries.iter().flatten().filter_map(|entry| entry.package.as_deref()));
+        Some(Changes { has_folders: is_class_file(self.path()), packages })
     }
 }
 

@@ -42,6 +42,8 @@ pub struct Configuration {
     appended: Vec<(Vec<u8>, Option<Identity>)>,
     /// The same for the module path's entries, and for the files in those that are folders.
     modules_on_path: Vec<(Vec<u8>, Option<Identity>)>,
+    /// Each `-javaagent` option, without the agent's own arguments.
+    agents: Vec<Vec<u8>>,
     /// The names that `LC_CTYPE` and `LC_MESSAGES` resolve to.
     pub locale: [Vec<u8>; 2],
     properties: Vec<(Vec<u8>, Vec<u8>)>,
@@ -57,6 +59,11 @@ fn resolve_locale(category: i32) -> Vec<u8> {
     let name = unsafe { libc::setlocale(category, c"".as_ptr()) };
     // SAFETY: a result is a string.
     if name.is_null() { b"?".to_vec() } else { unsafe { CStr::from_ptr(name) }.to_bytes().to_vec() }
+}
+
+/// One may be a debugger, which needs other code.
+pub fn has_native_agents(options: &VmOptions) -> bool {
+    options.agents.iter().any(|agent| !agent.starts_with(b"-javaagent:"))
 }
 
 fn identified(path: PathBuf) -> (Vec<u8>, Option<Identity>) {
@@ -99,7 +106,7 @@ impl Configuration {
                 options.boot_append.iter().any(|path| path.is_relative() || path.is_dir()),
                 "the boot class path has a folder or a relative path",
             ),
-            (!options.agents.is_empty(), "agents watch the boot"),
+            (has_native_agents(options), "a native agent watches the boot"),
             (options.log.class_load || options.log.class_init, "the boot is being logged"),
             (options.verify == Verify::All, "the JDK's classes are to be verified"),
             (
@@ -130,6 +137,11 @@ impl Configuration {
             modules: (modules.size, modules.modified.0),
             appended: options.boot_append.iter().cloned().map(identified).collect(),
             modules_on_path,
+            agents: options
+                .agents
+                .iter()
+                .filter_map(|agent| Some(agent.split(|&byte| byte == b'=').next()?.to_vec()))
+                .collect(),
             runtime_version: jdk.runtime_version.clone(),
             locale: [libc::LC_CTYPE, libc::LC_MESSAGES].map(resolve_locale),
             properties,
@@ -146,6 +158,10 @@ impl Configuration {
         Key::of(self)
     }
 
+    pub fn has_agents(&self) -> bool {
+        !self.agents.is_empty()
+    }
+
     pub fn jdk(&self) -> Option<jdk::Jdk> {
         let found = jdk::Jdk::at(Path::new(OsStr::from_bytes(&self.root))).ok()?;
         Some(jdk::Jdk { home: OsStr::from_bytes(&self.home).into(), ..found })
@@ -155,6 +171,7 @@ impl Configuration {
         VmOptions {
             properties: self.properties.clone(),
             boot_append: self.appended.iter().map(|(path, _)| OsStr::from_bytes(path).into()).collect(),
+            agents: self.agents.clone(),
             enable_preview: self.enable_preview,
             finalization: self.finalization,
             reduce_signals: self.reduce_signals,

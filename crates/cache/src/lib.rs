@@ -78,17 +78,18 @@ pub fn reserve(settings: &Settings) -> std::io::Result<(AddressSpace, bool)> {
     else {
         return Ok((space, false));
     };
-    let (program, general) = (Program::of(options), configuration.key());
+    // With agents, an image has only what is loaded before they watch, which is the same for every program.
+    let program = if configuration.has_agents() { Program::default() } else { Program::of(options) };
+    let general = configuration.key();
     let mut start = Start { folder, configuration, program, restored: None, changes: None };
     let keys: [Key; 3] = [start.program.key(general, true), start.program.key(general, false), general];
     for key in keys {
         let Some((file, header)) = image::open(&start.folder, key) else { continue };
-        let broken: Vec<_> = header.guards.iter().filter(|guard| !guard.holds(&header.class_names)).collect();
-        if let Some(guard) = broken.first() {
+        let broken: Vec<_> =
+            header.guards.iter().filter_map(|guard| Some((guard, guard.changes(&header.class_names)?))).collect();
+        if let Some((guard, _)) = broken.first() {
             trace(options, format_args!("{key} is passed over: {} has changed", guard.path().display()));
-            broken
-                .iter()
-                .for_each(|guard| guard.note_changes(&header.class_names, start.changes.get_or_insert_default()));
+            broken.iter().for_each(|(_, changes)| start.changes.get_or_insert_default().absorb(changes));
         } else if let Err(error) = image::map(&file, &header, &mut space, settings.jdk) {
             trace(options, format_args!("{key} cannot be mapped: {error}"));
             drop(space);

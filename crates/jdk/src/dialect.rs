@@ -35,6 +35,10 @@ pub struct Dialect {
     pub encodes_by_terminal: bool,
     pub warns_of_missing_tmpdir: bool,
     pub has_security_manager: bool,
+    /// Whether a program may install one without an option that says so.
+    pub allows_security_manager: bool,
+    /// Whether a file's attributes say if they include the time of its creation.
+    pub tells_of_birth_time: bool,
     /// The constructor of `DirectByteBuffer` from an address and a capacity.
     pub buffer_constructor: &'static str,
     /// Whether a reflective call's errors say what was given and what was expected.
@@ -99,6 +103,8 @@ const JDK_25: Dialect = Dialect {
     encodes_by_terminal: false,
     warns_of_missing_tmpdir: true,
     has_security_manager: false,
+    allows_security_manager: false,
+    tells_of_birth_time: true,
     buffer_constructor: "(JJ)V",
     details_reflection_errors: true,
     has_masked_vectors: true,
@@ -139,6 +145,7 @@ const JDK_21: Dialect = Dialect {
     counts_compressed: false,
     has_security_manager: true,
     shuffles_are_vectors: false,
+    tells_of_birth_time: false,
     main_methods: MainMethods::TypeBits,
     source_launcher: ("jdk.compiler/com.sun.tools.javac.launcher.Main", &["--add-modules=ALL-DEFAULT"]),
     tool_options: &[("rmiregistry", "-Djava.security.manager=allow")],
@@ -169,6 +176,7 @@ const JDK_17: Dialect = Dialect {
     links_by_index: true,
     encodes_by_terminal: true,
     warns_of_missing_tmpdir: false,
+    allows_security_manager: true,
     buffer_constructor: "(JI)V",
     details_reflection_errors: false,
     has_masked_vectors: false,

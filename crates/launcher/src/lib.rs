@@ -8,7 +8,6 @@ mod home;
 mod invocation;
 mod jar;
 mod java;
-mod library;
 mod main_thread;
 mod splash;
 mod tools;
@@ -124,7 +123,10 @@ fn run(
             };
             splash::show(&command, jar, jdk);
             let run = || invocation::run(&vm, &command, jdk, trace);
-            return main_thread::run(main_thread::stack_size(&command) + vm.stack_reserve, run);
+            let stack_size = main_thread::stack_size(&command) + vm.stack_reserve;
+            // Only the built-in VM hears of the claim.
+            let stays = built_in.is_some() && sys::thread::claim_first_stack(stack_size);
+            return if stays { run() } else { main_thread::run(stack_size, run) };
         }
     }
     Ok(0)

@@ -1,4 +1,4 @@
-//! Runs Java's main thread on a stack of the requested size, which the process's first thread cannot offer.
+//! Runs Java's main thread on a stack of the requested size, where the process's first thread cannot offer it.
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;

@@ -4,10 +4,10 @@ use std::ffi::{CString, c_char, c_int};
 use std::os::unix::ffi::OsStrExt;
 
 use jdk::Jdk;
+use sys::library::Library;
 
 use crate::command::Command;
 use crate::jar::Jar;
-use crate::library::Library;
 use crate::path_of;
 
 /// As on stock, an image that cannot be shown is no error.
@@ -25,7 +25,7 @@ pub fn show(command: &Command, jar: Option<Jar>, jdk: &Jdk) -> Option<()> {
         }
     };
     let (name, size) = (CString::new(name).ok()?, c_int::try_from(image.len()).ok()?);
-    let library = Library::open(&jdk.root.join("lib/libsplashscreen.so")).ok()?;
+    let library = Library::open_globally(&jdk.root.join("lib/libsplashscreen.so")).ok()?;
     // SAFETY: these are the functions' C types; the library decodes the image and copies the names before it returns.
     unsafe {
         let start: unsafe extern "C" fn() -> c_int = library.function(c"SplashInit").ok()?;

@@ -9,10 +9,10 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
 use jdk::{FindError, Jdk};
+use sys::library::Library;
 
 use crate::command::Command;
 use crate::failure::Failure;
-use crate::library::Library;
 use crate::tools::Tool;
 use crate::trace::Trace;
 use crate::{BuiltInVm, Bytes, home, path_of, shown, variable};
@@ -145,7 +145,7 @@ pub fn handed_over(arguments: &[Bytes]) -> Result<Option<HandedOver<'_>>, FindEr
 pub fn load(library: Option<PathBuf>, trace: &Trace) -> Result<BuiltInVm, Failure> {
     let path = library.map_or_else(|| installed(LIBRARY_NAME, "run Pronto as a library"), Ok)?;
     trace.line(|| format!("JVM path is {}", path.display()));
-    let functions = Library::open(&path).and_then(|library| {
+    let functions = Library::open_globally(&path).and_then(|library| {
         // SAFETY: the fields have the types that `jni.h` and `jvm.h` give these functions.
         unsafe {
             let create_java_vm = library.function(c"JNI_CreateJavaVM")?;

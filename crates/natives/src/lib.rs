@@ -17,6 +17,7 @@ pub mod c_support;
 mod foreign;
 mod invoke;
 mod lang;
+mod library;
 pub mod management;
 pub mod misc;
 mod old_verifier;
@@ -46,6 +47,8 @@ pub fn find(method: &Method) -> Option<usize> {
         misc::vm::find,
         foreign::downcall::find,
         foreign::upcall::find,
+        library::file_status::find,
+        library::inflater::find,
     ];
     tables.iter().find_map(|table| table(method.class().name, method.name()))
 }

@@ -184,6 +184,28 @@ fn what_only_a_manifest_allows_still_links() {
 }
 
 #[test]
+fn a_security_manager_that_only_some_runs_install_guards_its_packages() {
+    let site = Site::new();
+    site.fill("-cp probe.jar Probe guard");
+    let script = "\"$JAVA\" -cp probe.jar Probe guard now";
+    let expected = outcome(site.command(script).env("JAVA", stock_tool("java"))).0;
+    assert_eq!(site.run("-cp probe.jar Probe guard now"), (expected.lines().next().unwrap().into(), true));
+}
+
+#[test]
+fn a_signal_ends_a_program_that_has_one_thread() {
+    let site = Site::new();
+    for activity in ["reading", "sleeping", "computing"] {
+        site.fill(&format!("-cp probe.jar Probe linger {activity} briefly </dev/null"));
+        let script = format!(
+            "coproc \"$JAVA\" -cp probe.jar Probe linger {activity}; id=$COPROC_PID; exec 5<&${{COPROC[0]}}
+             read -r <&5; kill $id; cat <&5; wait $id; echo $?"
+        );
+        assert_eq!(site.shell(&script), "hook\n143");
+    }
+}
+
+#[test]
 fn a_class_that_the_program_writes_is_not_loaded_ahead() {
     let site = Site::new();
     assert_eq!(site.fill("-cp classes Probe rewrite 1/Part.class"), "1");

@@ -86,8 +86,14 @@ fn an_agent_sees_classes_as_they_load() {
     let folder = scratch.path();
     std::fs::write(folder.join("manifest"), "Premain-Class: Watched\n").unwrap();
     run(folder, stock_tool("jar"), &["cfm", "agent.jar", "manifest", "Watched.class"]);
-    let options = ["-javaagent:agent.jar=Watched$", "Watched", "fork"];
-    assert_eq!(run(folder, PRONTO, &options), "loading Watched$Fork\n[exit status: 0]");
+    // The later runs start from an image, which must lack what the agent is to see.
+    for (first, prefix) in [("--cache=fill", "Watched$"), ("-ea", "Watched$"), ("-ea", "java/util/BitSet")] {
+        let options = [first, &format!("-javaagent:agent.jar={prefix}"), "Watched", "fork"];
+        let seen = if prefix == "Watched$" { "Watched$Fork" } else { prefix };
+        assert_eq!(run(folder, PRONTO, &options), format!("loading {seen}\n[exit status: 0]"));
+    }
+    let trace = run(folder, PRONTO, &["-XX:+ProntoTraceCache", "-javaagent:agent.jar=none", "Watched", "fork"]);
+    assert_has(&trace, &["restored the program's image"]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The operating system's services: mappings, futexes, signals, libraries, threads and resource limits.
 
+pub mod alarm;
 pub mod futex;
 pub mod library;
 pub mod limits;

@@ -1,5 +1,6 @@
 //! Native threads and their stacks.
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::io::{Error, Result};
 use std::ops::Range;
@@ -29,8 +30,29 @@ pub fn spawn(stack_size: usize, body: Box<dyn FnOnce() + Send>) -> Result<()> {
     Ok(())
 }
 
+thread_local!(static CLAIMED: Cell<Option<(usize, usize)>> = const { Cell::new(None) });
+
+/// Lets the process's first thread, which is the caller, count as one with a stack of this size, if it may grow so far.
+pub fn claim_first_stack(size: usize) -> bool {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it fills plain data.
+    unsafe { libc::getrlimit(libc::RLIMIT_STACK, &mut limit) };
+    // The arguments may take a quarter. Under `ulimit -v`, growing can fail at any time.
+    let fits = size as u64 <= limit.rlim_cur / 2 && crate::limits::address_space().is_none();
+    let top = &raw const limit as usize;
+    CLAIMED.set(fits.then(|| (top - size, top)));
+    fits
+}
+
+pub fn has_claimed_first_stack() -> bool {
+    CLAIMED.get().is_some()
+}
+
 /// The usable addresses of the calling thread's stack.
 pub fn stack() -> Range<usize> {
+    if let Some((low, high)) = CLAIMED.get() {
+        return low..high;
+    }
     // SAFETY: `pthread_getattr_np` initializes the attributes that the other calls read.
     unsafe {
         let (mut attributes, mut low, mut size) = std::mem::zeroed();
@@ -41,8 +63,11 @@ pub fn stack() -> Range<usize> {
     }
 }
 
-/// Names the calling thread for tools like `top`, which see 15 bytes.
+/// Names the calling thread for tools like `top`, which see 15 bytes. The first thread's name is the process's, and stays.
 pub fn set_name(name: &str) {
+    if id() as u32 == std::process::id() {
+        return;
+    }
     let mut terminated = [0; 16];
     let kept = name.floor_char_boundary(15);
     terminated[..kept].copy_from_slice(&name.as_bytes()[..kept]);

@@ -5,6 +5,7 @@ mod chart;
 mod contest;
 mod dist;
 mod memory;
+mod order;
 mod server;
 mod test_jdk;
 mod warm;
@@ -25,6 +26,7 @@ const USAGE: &str = "usage: cargo xtask COMMAND
   memory [NAME...]        measure the collector, class unloading and many threads on both
   server [SECONDS]        load Tomcat on both, by default for 20 minutes each
   fuzz PARSER SECONDS     run cargo fuzz on classes, images, arguments, options or cache
+  order                   list the functions that a start runs, which the linker then groups
   dist [--output FOLDER]  build a tarball and a .deb, by default in target/dist";
 
 fn main() -> Result<()> {
@@ -39,6 +41,7 @@ fn main() -> Result<()> {
         ["server"] => server::compare(20 * 60),
         ["server", seconds] => server::compare(seconds.parse()?),
         ["fuzz", parser, seconds] => fuzz(parser, seconds.parse()?),
+        ["order"] => order::write_list(),
         ["dist"] => dist::build(&workspace::target_folder()?.join("dist")),
         ["dist", "--output", folder] => dist::build(Path::new(folder)),
         ["--help" | "help"] => {

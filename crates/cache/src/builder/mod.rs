@@ -98,7 +98,8 @@ fn learn(folder: &Folder, services: &'static dyn Services, mut journal: Journal)
     };
     let result = save(key, &journal);
     let has_grown = general.needs.methods.len() > known + known / 5 && known < MOST_GENERAL_METHODS;
-    if has_grown && !has_failed(folder, general_key) { save(general_key, general).and(result) } else { result }
+    let is_wanted = has_grown && !journal.configuration.has_agents() && !has_failed(folder, general_key);
+    if is_wanted { save(general_key, general).and(result) } else { result }
 }
 
 fn build_apart(folder: &Folder, services: &'static dyn Services, key: Key, journal: &Journal) -> io::Result<()> {

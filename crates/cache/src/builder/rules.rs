@@ -44,7 +44,6 @@ const RULES: &[(&str, &str, Rule)] = &[
     ("java/io/FileOutputStream", "initIDs", Replay),
     ("java/io/RandomAccessFile", "initIDs", Replay),
     ("java/io/UnixFileSystem", "initIDs", Replay),
-    ("java/util/zip/Inflater", "initIDs", Replay),
     ("sun/nio/fs/UnixNativeDispatcher", "init", Replay),
     // What a restored VM redoes.
     ("jdk/internal/util/SystemProps$Raw", "*", From(&["java/lang/System"])),
@@ -80,7 +79,8 @@ const RULES: &[(&str, &str, Rule)] = &[
     ),
     // State that a program can set before the class library would ask for it.
     ("java/util/Locale", "getDefault", EarlyOrFrom(&["sun/net/util/URLUtil"])),
-    ("java/lang/Thread", "getContextClassLoader", Early),
+    // The cleaner's thread, which older releases need for any call site, replaces the loader that it inherits.
+    ("java/lang/Thread", "getContextClassLoader", EarlyOrFrom(&["jdk/internal/misc/InnocuousThread"])),
     ("java/lang/ClassLoader", "getResource getResources getResourceAsStream", Early),
     ("java/util/ServiceLoader", "<init>", Forbidden),
     ("java/lang/Shutdown", "add", Forbidden),

@@ -49,10 +49,15 @@ fn add_common_classes(needs: &mut Needs) -> Vec<Vec<u8>> {
     list.lines().filter_map(|line| Some(line.strip_prefix("@lambda-proxy ")?.split(' ').next()?.into())).collect()
 }
 
+/// Then even a class of the JDK may have a superclass that is not to be loaded in advance.
+fn has_agents() -> bool {
+    !vm().options.agents.is_empty()
+}
+
 /// Loads and compiles what runs use before the boot does, so that it lies on few pages, apart from what only a boot uses.
 pub fn place_first(thread: &mut Thread, needs: &Needs) -> Result<()> {
     runtime::boot::load_core_classes(thread)?;
-    for &(class, index) in &needs.methods {
+    for &(class, index) in needs.methods.iter().filter(|_| !has_agents()) {
         // Until the modules are defined, the boot loader finds only the classes of java.base.
         let entry = needs.classes.get(class as usize).filter(|entry| entry.origin == Origin::Boot);
         let class = entry.map(|entry| Loader::boot().try_load(thread, &entry.name)).transpose()?.flatten();
@@ -70,9 +75,14 @@ pub fn run(thread: &mut Thread, journal: &Journal, is_general: bool) -> Result<u
         needs.classes.get(class as usize).and_then(|entry| loaders.find(loaders.asked_for(entry), &entry.name))
     };
 
-    // The boot loader reads nothing but the JDK, so it needs no trial.
-    for entry in needs.classes.iter().filter(|entry| entry.origin == Origin::Boot) {
-        thread.scope(|thread| load(thread, entry).map_err(|_| thread.take_exception()).is_ok());
+    let of_boot_loader: Vec<_> = needs.classes.iter().filter(|entry| entry.origin == Origin::Boot).collect();
+    if has_agents() {
+        attempt(thread, &of_boot_loader, |thread, entry| load(thread, entry).map(drop))?;
+    } else {
+        // The boot loader reads nothing but the JDK, so it needs no trial.
+        for entry in of_boot_loader {
+            thread.scope(|thread| load(thread, entry).map_err(|_| thread.take_exception()).is_ok());
+        }
     }
     let initialize = |thread: &mut Thread, is_early: bool| {
         let classes =

@@ -25,6 +25,21 @@ pub unsafe fn stack_pointer(context: *mut c_void) -> usize {
     unsafe { *register(context, libc::REG_RSP) }
 }
 
+/// Whether the signal has broken off a system call, which then fails or is made again. Only one that waits can be.
+///
+/// # Safety
+/// `context` must point to a `ucontext_t`.
+pub unsafe fn was_waiting(context: *mut c_void) -> bool {
+    const SYSCALL_LENGTH: usize = 2;
+    // SAFETY: The caller vouches for the context.
+    let [next, behind_call, number] =
+        [libc::REG_RIP, libc::REG_RCX, libc::REG_RAX].map(|it| unsafe { *register(context, it) });
+    // Just before the allocator repeats one of these, the registers can look the same.
+    let is_allocators =
+        [libc::SYS_brk, libc::SYS_munmap, libc::SYS_mprotect, libc::SYS_madvise].contains(&(number as i64));
+    behind_call == next && number as i32 == -libc::EINTR || behind_call == next + SYSCALL_LENGTH && !is_allocators
+}
+
 /// Makes the thread go on at a stub, as if the first byte of the faulting instruction had called it.
 ///
 /// # Safety

@@ -17,6 +17,7 @@ static OPENED: Mutex<Vec<(usize, Library)>> = Mutex::new(Rank::Leaf, Vec::new())
 
 #[jvm_entry(no_env)]
 fn JVM_LoadLibrary<'s>(thread: &mut Thread, path: &'s CStr, must_load: bool) -> Result<usize> {
+    runtime::thread::late_start::start_now();
     // Every library that is linked to the JDK's expects this one to be there.
     match thread.blocking(|| vm().natives.jdk_library("java").and_then(|_| Library::open(path.to_bytes()))) {
         Ok(_) if vm().observer.is_some() => {

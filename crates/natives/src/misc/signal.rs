@@ -1,10 +1,11 @@
 //! `Signal`: hands the process's signals to Java handlers, and prints the threads on `SIGQUIT`.
 
 use runtime::thread::doorway::enter_unscoped;
+use runtime::thread::late_start;
 use runtime::{Result, Thread, globals, vm};
 use std::ffi::{CStr, c_char, c_void};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::sync::{Once, OnceLock};
 use std::time::Duration;
 use sys::futex::Event;
 use sys::signal::Disposition;
@@ -12,7 +13,6 @@ use sys::signal::Disposition;
 /// What the class library passes in place of a handler's address to get calls of `Signal.dispatch`.
 pub const DISPATCH: usize = 2;
 const REFUSED: usize = usize::MAX;
-const DISPATCHER_STACK: usize = 1 << 20;
 pub const SHUTDOWN_SIGNALS: [i32; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 
 /// By number, from 1.
@@ -26,6 +26,7 @@ static ARRIVAL: Event = Event::new();
 extern "C" fn on_signal(signal: i32, _: *mut libc::siginfo_t, _: *mut c_void) {
     ARRIVED[signal as usize].fetch_add(1, SeqCst);
     ARRIVAL.set();
+    late_start::hurry();
 }
 
 /// What the VM does for tools that come from outside.
@@ -45,7 +46,7 @@ fn dispatch_forever() {
     // Without `SIGQUIT` there are no tools to tell.
     let mut is_lasting = vm().options.reduce_signals;
     loop {
-        ARRIVAL.wait((!is_lasting).then_some(SHORT_RUN));
+        ARRIVAL.wait((!is_lasting).then(|| SHORT_RUN.saturating_sub(sys::time::monotonic() - vm().started)));
         if let Some(tools) = TOOLS.get().filter(|_| !is_lasting) {
             (tools.on_lasting)();
             is_lasting = true;
@@ -81,11 +82,9 @@ fn dispatch(thread: &mut Thread, signal: i32) -> Result<()> {
 }
 
 fn install(signal: i32, handler: usize) -> usize {
-    static DISPATCHER: Once = Once::new();
     let ours = on_signal as *const () as usize;
     if handler == DISPATCH && vm().observer.is_none() {
-        // Without the thread, a signal is only counted.
-        DISPATCHER.call_once(|| _ = sys::thread::spawn(DISPATCHER_STACK, Box::new(dispatch_forever)));
+        late_start::schedule(dispatch_forever, SHORT_RUN);
     }
     // SAFETY: our handler only counts and wakes, and any other comes from native code that answers for it.
     let earlier =

@@ -4,6 +4,7 @@ import java.nio.file.*;
 import java.util.*;
 
 /** Prints what a restored VM could have kept from the process that built its image. */
+@SuppressWarnings("removal")
 public class Probe {
     public static void main(String[] arguments) throws Exception {
         switch (arguments[0]) {
@@ -40,6 +41,22 @@ public class Probe {
                 } catch (LinkageError error) {
                     System.out.println(error.getClass());
                 }
+            }
+            case "guard" -> {
+                try {
+                    if (arguments.length > 1) System.class.getMethod("setSecurityManager", SecurityManager.class).invoke(null, new SecurityManager());
+                    System.out.println(sun.misc.Unsafe.class);
+                } catch (SecurityException | ReflectiveOperationException refusal) {
+                    System.out.println(refusal);
+                }
+            }
+            case "linger" -> {
+                Runtime.getRuntime().addShutdownHook(new Thread(() -> System.out.println("hook")));
+                System.out.println("ready");
+                do {
+                    if (arguments[1].equals("reading")) System.in.read();
+                    if (arguments[1].equals("sleeping")) Thread.sleep(arguments.length > 2 ? 1 : 100_000);
+                } while (arguments.length < 3);
             }
             default -> System.out.println(Part.value());
         }

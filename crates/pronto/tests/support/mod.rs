@@ -31,7 +31,7 @@ pub fn outcome(command: &mut Command) -> (String, String) {
 pub fn compile(sources: &[PathBuf], options: &[&str], classes: &Path) {
     let status = Command::new(stock_tool("javac"))
         .args(options)
-        .args(["-g", "-nowarn", "-d"])
+        .args(["-g", "-nowarn", "-XDignore.symbol.file", "-d"])
         .arg(classes)
         .args(sources)
         .status();

@@ -95,7 +95,7 @@ impl Hierarchy for Recorder<'_> {
         descriptor: &[u8],
         is_method: bool,
     ) -> Result<bool, Aborted> {
-        if self.class.lineage().skip(1).all(|ancestor| ancestor.name != class) {
+        if !self.class.has_superclass_named(class) {
             return Ok(false);
         }
         self.ask(if is_method { IS_PROTECTED_METHOD } else { IS_PROTECTED_FIELD }, [class, name, descriptor])

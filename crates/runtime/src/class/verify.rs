@@ -21,6 +21,11 @@ impl Class {
     pub fn being_verified(&'static self) -> &'static Self {
         INFERRING.get().filter(|class| class.id() == self.id()).unwrap_or(self)
     }
+
+    /// Only such a class's protected members concern the verifier.
+    pub(super) fn has_superclass_named(&'static self, name: &[u8]) -> bool {
+        self.lineage().skip(1).any(|ancestor| ancestor.name == name)
+    }
 }
 
 struct Context<'a, 's> {
@@ -54,7 +59,7 @@ impl Hierarchy for Context<'_, '_> {
         descriptor: &[u8],
         is_method: bool,
     ) -> Result<bool, Aborted> {
-        if self.class.lineage().skip(1).all(|ancestor| ancestor.name != class) {
+        if !self.class.has_superclass_named(class) {
             return Ok(false);
         }
         let (ancestor, signature) = (self.load(class)?, Signature::new(name, descriptor));

@@ -236,5 +236,5 @@ impl Loader {
 }
 
 pub fn package_name(class_name: &[u8]) -> &[u8] {
-    &class_name[..memchr::memrchr(b'/', class_name).unwrap_or(0)]
+    &class_name[..class_name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
 }

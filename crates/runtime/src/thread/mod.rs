@@ -3,6 +3,7 @@
 pub mod continuation;
 pub mod doorway;
 mod handles;
+pub mod late_start;
 pub mod lifecycle;
 mod record;
 pub(crate) mod reserved_stack;
