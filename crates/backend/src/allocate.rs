@@ -223,9 +223,9 @@ impl Allocator<'_> {
         } else if node.exit.is_some() || node.null_exit.is_some() {
             snapshot = self.done.snapshots.len() as u32;
             self.done.snapshots.push(self.contents);
-            if self.liveness.has_vectors {
-                self.save_vectors(node);
-            }
+        }
+        if graph.has_free_vectors || node.op == Op::EndVectors {
+            self.save_vectors(node);
         }
 
         let constants = node.inputs.iter().filter(|&&input| graph[input].op.is_constant());
@@ -250,7 +250,7 @@ impl Allocator<'_> {
         for exit in node.exit.into_iter().chain(node.null_exit) {
             graph.for_each_exit_value(exit, |kept| self.done.has_slot[kept.index()] |= graph[kept].width > 0);
         }
-        for number in members(if node.op.is_safepoint() { self.occupied } else { 0 }) {
+        for number in members(if node.op.is_safepoint() || node.op == Op::EndVectors { self.occupied } else { 0 }) {
             let value = self.contents[usize::from(number)];
             match node.op {
                 _ if graph[value].width == 0 => {}

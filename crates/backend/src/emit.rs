@@ -89,7 +89,7 @@ impl Emitter<'_> {
     fn skip_empty_blocks(&mut self, order: &Order) -> Vec<bool> {
         let graph = self.graph;
         let mut is_empty = vec![false; graph.blocks.len()];
-        // A loop's header polls, so going backwards finds every target's label settled.
+        // A loop's header does something, so going backwards finds every target's label settled.
         for (position, &block) in order.blocks.iter().enumerate().rev() {
             let (Op::Goto, &[target]) = (graph[graph.last(block)].op, &graph[block].successors[..]) else { continue };
             self.moves[block.index()] = self.edge_moves(block, target);
@@ -137,9 +137,8 @@ impl Emitter<'_> {
         let assignment = self.allocation.assignments[value.index()];
         let numbers = assignment.inputs.of(&self.allocation.inputs);
         let mut inputs = SmallVec::<[masm::Value; 4]>::new();
-        if let Op::Call { .. } | Op::VectorLoop(_) = node.op {
-            let in_registers = if let Op::Call { .. } = node.op { abi::REGISTER_ARGUMENTS } else { 0 };
-            self.pass_arguments(&node.inputs, numbers, in_registers);
+        if let Op::Call { .. } = node.op {
+            self.pass_arguments(&node.inputs, numbers);
         } else {
             for (&input, &number) in node.inputs.iter().zip(numbers) {
                 // Only what is returned or thrown can still be in a cell.
@@ -155,11 +154,11 @@ impl Emitter<'_> {
         if let Some(site) = site.filter(|_| has_landings(graph, block, value)) {
             self.catching.push((site.bci, block));
         }
-        if self.liveness.has_vectors && (node.op.is_call() || node.op == Op::Return) {
+        if graph.has_free_vectors && (node.op.is_call() || node.op == Op::Return) {
             self.masm.forget_vectors();
         }
         match node.op {
-            Op::Poll if let Some(site) = site.filter(|_| self.liveness.has_vectors) => {
+            Op::Poll if let Some(site) = site.filter(|_| graph.has_free_vectors) => {
                 let labels = [self.masm.new_label(), self.masm.new_label()];
                 self.masm.branch_on_poll(labels[0]);
                 self.masm.bind(labels[1]);
@@ -239,7 +238,7 @@ impl Emitter<'_> {
             }
             Op::CopyElements(kind) => masm.copy_elements(kind, inputs),
             Op::SameBytes => masm.compare_bytes(register(to), inputs[0], inputs[1]),
-            Op::VectorLoop(index) => masm.vector_loop(&self.graph.vector_loops[index as usize]),
+            Op::EndVectors => masm.forget_vectors(),
             Op::Barrier { is_fence: true } => masm.fence(),
             Op::Barrier { is_fence: false } => {}
             Op::Allocate { class, size, .. } => {

@@ -48,7 +48,6 @@ pub struct Liveness {
     /// By value: where its run in `uses` starts.
     first_use: Vec<u32>,
     uses: Vec<u32>,
-    pub has_vectors: bool,
 }
 
 impl Liveness {
@@ -64,7 +63,6 @@ impl Liveness {
             listed: Vec::new(),
             first_use: Vec::new(),
             uses: Vec::new(),
-            has_vectors: graph.nodes.iter().any(|node| node.width > 0),
         };
         let mut position = 0;
         for &block in &order.blocks {

@@ -70,11 +70,11 @@ impl Emitter<'_> {
         moves
     }
 
-    pub fn pass_arguments(&mut self, arguments: &[Value], numbers: &[Number], in_registers: usize) {
+    pub fn pass_arguments(&mut self, arguments: &[Value], numbers: &[Number]) {
         let mut moves = Vec::new();
         for (index, (&argument, &number)) in arguments.iter().zip(numbers).enumerate() {
             let (from, kind) = (self.source(argument, number), self.graph[argument].kind);
-            if index < in_registers {
+            if index < abi::REGISTER_ARGUMENTS {
                 moves.push(Move { to: Register::VALUES[index].into(), from, value: argument });
             } else {
                 let operand = self.loaded(from, Register::RESULT);

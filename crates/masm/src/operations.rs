@@ -114,43 +114,6 @@ pub enum Atomic {
     CompareAndExchange,
 }
 
-/// A loop over the elements of arrays, all at the same index. Its first inputs are the first index and the limit.
-#[derive(Clone, Debug)]
-pub struct VectorLoop {
-    /// What each lane holds.
-    pub kind: Kind,
-    pub steps: Vec<VectorStep>,
-}
-
-/// An `array` or an `input` is an index among the loop's inputs. Any other operand is that of an earlier step.
-#[derive(Clone, Copy, Debug)]
-pub enum VectorStep {
-    Broadcast {
-        input: u8,
-    },
-    Load {
-        array: u8,
-    },
-    Store {
-        array: u8,
-        value: u8,
-    },
-    Compute {
-        operation: Operation,
-        left: u8,
-        right: u8,
-    },
-    Shift {
-        op: ShiftOp,
-        value: u8,
-        count: u8,
-    },
-    /// Adds up all lanes of all rounds, and leaves the sum in the thread's first argument.
-    Sum {
-        value: u8,
-    },
-}
-
 /// How `valueOf` makes a box.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Boxing {

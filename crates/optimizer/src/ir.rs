@@ -8,7 +8,6 @@ use crate::vm::Object;
 use abi::optimized::{Assumption, ClassId, MethodId, Resume, Trap};
 use classfile::Kind;
 use hashbrown::HashMap;
-use masm::VectorLoop;
 use smallvec::SmallVec;
 use std::ops::{Index, IndexMut};
 
@@ -120,7 +119,8 @@ pub struct Graph {
     pub exits: Vec<Exit>,
     /// The cases of each switch, sorted, with the index of each one's successor.
     pub switches: Vec<Vec<(i32, u32)>>,
-    pub vector_loops: Vec<VectorLoop>,
+    /// Whether there are vectors outside the loops that end with [`Op::EndVectors`].
+    pub has_free_vectors: bool,
     pub assumptions: Vec<Assumption>,
     /// Whether the code is entered from a baseline frame, at a loop.
     pub is_loop_entry: bool,

@@ -8,6 +8,7 @@
 mod builder;
 mod fold;
 pub mod ir;
+mod lanes;
 mod numbering;
 mod operations;
 pub mod order;

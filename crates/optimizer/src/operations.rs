@@ -93,8 +93,8 @@ pub enum Op {
     CopyElements(Kind),
     /// Whether two byte arrays have the same content.
     SameBytes,
-    /// An index in [`crate::ir::Graph::vector_loops`]. The result is the first index that it has left to do.
-    VectorLoop(u32),
+    /// No vector stays in a register after it.
+    EndVectors,
     /// No load or store moves across it. A fence tells the processor so too.
     Barrier {
         is_fence: bool,
@@ -180,15 +180,12 @@ impl Op {
     /// Whether no register survives it.
     pub fn is_call(self) -> bool {
         use Op::*;
-        matches!(
-            self,
-            Call { .. } | FloatRemainder | VectorLoop(_) | AllocateFinalizable(_) | AllocateDimensions | Throw
-        )
+        matches!(self, Call { .. } | FloatRemainder | AllocateFinalizable(_) | AllocateDimensions | Throw)
     }
 
     /// Whether a collection can happen in it, and the code go on.
     pub fn is_safepoint(self) -> bool {
-        self.is_call() && !matches!(self, Self::FloatRemainder | Self::VectorLoop(_))
+        self.is_call() && self != Self::FloatRemainder
             || matches!(self, Self::Allocate { .. } | Self::Box(_) | Self::Lock | Self::Unlock | Self::Poll)
     }
 
@@ -207,7 +204,6 @@ impl Op {
             | AllocateFinalizable(_)
             | Lock
             | Call { .. }
-            | VectorLoop(_)
             | Throw => Writes::Anything,
             _ => Writes::Nothing,
         }

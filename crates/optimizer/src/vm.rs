@@ -180,6 +180,10 @@ pub enum Constancy {
     Watched,
     /// The collector may clear it at any safepoint.
     Weak,
+    /// The state of a memory session. Once the field with this id holds a thread, only that one changes it.
+    Session {
+        owner: u32,
+    },
 }
 
 #[derive(Clone, Copy)]

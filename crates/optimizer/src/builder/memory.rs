@@ -121,11 +121,17 @@ impl Builder<'_> {
     }
 
     fn field_access(&self, field: &Field, object: Value) -> Access {
+        let is_owner = |known: &Known, owner| {
+            (known.place[0], known.access.alias) == (object, owner) && self.type_of(known.value).is_present
+        };
         let mutability = match field.constancy {
             Constancy::Trusted => Mutability::Immutable,
             Constancy::Final if matches!(self.graph[object].op, Op::Allocate { .. }) => Mutability::Immutable,
             Constancy::Final => Mutability::Mutable,
             Constancy::Weak => Mutability::Pinned,
+            Constancy::Session { owner } if self.path.memory.iter().any(|known| is_owner(known, owner)) => {
+                Mutability::Mutable
+            }
             _ if field.is_volatile || self.scopes.iter().any(|scope| scope.info.is_scoped) => Mutability::Pinned,
             _ => Mutability::Mutable,
         };

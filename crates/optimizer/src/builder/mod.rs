@@ -10,7 +10,6 @@ mod flow;
 mod inlining;
 mod instructions;
 mod intrinsics;
-mod lanes;
 mod liveness;
 mod memory;
 mod objects;
@@ -23,6 +22,7 @@ pub use facts::{Type, passes};
 
 use crate::fold::{self, Folded};
 use crate::ir::{Graph, Op, StateId, Value, Writes, widened};
+use crate::lanes::Lanes;
 use crate::numbering::Numbering;
 use crate::vm::{Constant, MethodInfo, Vm};
 use abi::optimized::{MethodId, ObjectId};
@@ -136,6 +136,7 @@ fn read_method(vm: &mut dyn Vm, request: Request, vectors: VectorBoxes) -> Resul
         }
     }
     builder.read_scope(entry);
+    builder.graph.has_free_vectors = builder.graph.nodes.iter().any(|node| node.width > 0);
     Ok(builder)
 }
 
@@ -285,5 +286,15 @@ impl Builder<'_> {
     fn pop_pair(&mut self) -> [Value; 2] {
         let right = self.pop();
         [self.pop(), right]
+    }
+}
+
+impl Lanes for Builder<'_> {
+    fn number(&mut self, kind: Kind, bits: i64) -> Value {
+        self.graph.number(kind, bits)
+    }
+
+    fn node(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
+        self.function(op, kind, inputs)
     }
 }

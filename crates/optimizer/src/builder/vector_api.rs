@@ -4,9 +4,9 @@
 //! runs wherever something here gives `None`. The library has checked the bounds and the species by then.
 
 use super::Builder;
-use super::lanes::{all_bytes, real_bits, sign_bit};
 use crate::fold::Condition;
 use crate::ir::{Op, Transfer, Value};
+use crate::lanes::{Lanes, all_bytes, identity};
 use crate::vm::{MethodInfo, VectorClass};
 use abi::optimized::{ClassId, Reason};
 use classfile::Kind;
@@ -55,21 +55,6 @@ fn lane_op(code: i64, shape: Shape) -> Option<LaneOp> {
         15 => LaneOp::Shift(ShiftOp::Right),
         16 => LaneOp::Shift(ShiftOp::UnsignedRight),
         119..=122 => LaneOp::Saturating { subtracts: code % 2 == 0, signed: code <= 120 },
-        _ => return None,
-    })
-}
-
-/// The bits of the lane that changes nothing in a reduction.
-fn identity(op: LaneOp, shape: Shape) -> Option<i64> {
-    Some(match op {
-        LaneOp::Float(FloatOp::Multiply) => real_bits(shape, 1.0),
-        LaneOp::Least { .. } if shape.is_real() => real_bits(shape, f64::INFINITY),
-        LaneOp::Greatest { .. } if shape.is_real() => real_bits(shape, f64::NEG_INFINITY),
-        LaneOp::Integer(IntegerOp::Multiply) => 1,
-        LaneOp::Integer(IntegerOp::And) | LaneOp::Least { signed: false } => -1,
-        LaneOp::Least { .. } => !sign_bit(shape),
-        LaneOp::Greatest { signed: true } => sign_bit(shape),
-        LaneOp::Float(_) | LaneOp::Integer(_) | LaneOp::Greatest { .. } => 0,
         _ => return None,
     })
 }

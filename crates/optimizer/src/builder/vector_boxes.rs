@@ -8,6 +8,7 @@ use super::facts::Type;
 use super::paths::Path;
 use super::{Bailout, Builder};
 use crate::ir::{BlockId, ENTRY, Inputs, Op, StateId, Transfer, Value, VirtualObject};
+use crate::lanes::Lanes;
 use crate::vm::VectorClass;
 use abi::object::ARRAY_DATA_OFFSET;
 use abi::optimized::{MethodId, Reason};

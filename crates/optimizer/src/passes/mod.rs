@@ -1,5 +1,6 @@
 //! The passes over a whole graph, in the order in which they run.
 
+mod ahead;
 mod boxes;
 mod choices;
 mod counted;
@@ -52,12 +53,18 @@ pub fn improve(graph: &mut Graph, hierarchy: &dyn Hierarchy, verifies: bool) -> 
         check(graph, &order, "improving loops");
     }
     dead::run(graph, &order);
-    let plain: Vec<_> = order.loops.iter().filter(|inside| vectors::run(graph, &order, inside).is_none()).collect();
-    if plain.into_iter().filter_map(|inside| unroll::run(graph, &order, inside)).count() > 0 {
+    // Each change outdates the order, which still holds for the other loops.
+    let speed_up = |inside| {
+        let counted = counted::Counted::of(graph, &order, inside)?;
+        counted::skip_if_empty(graph, &counted)
+            .or_else(|| vectors::run(graph, &order, inside, &counted))
+            .or_else(|| unroll::run(graph, &order, inside, &counted))
+    };
+    if order.loops.iter().filter_map(speed_up).count() > 0 {
         order = Order::of(graph);
         simplify::run(graph, &mut order, hierarchy);
         dead::run(graph, &order);
-        check(graph, &order, "unrolling");
+        check(graph, &order, "speeding up counted loops");
     }
     neighbours::run(graph, &order);
     check(graph, &order, "the last pass");

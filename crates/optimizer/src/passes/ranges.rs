@@ -1,6 +1,6 @@
 //! Replaces the range checks of a counted loop by tests of its first and last index, before it starts.
 
-use super::counted::{ADD, LESS};
+use super::counted::{ADD, LESS, LONGEST_STEP};
 use super::hoist::{Entry, USUAL};
 use crate::ir::{BlockId, Graph, Op, Value};
 use crate::order::{Loop, Order};
@@ -12,6 +12,9 @@ use smallvec::SmallVec;
 const SUBTRACT: Op = Op::Compute(Operation::Integer(IntegerOp::Subtract));
 const AND: Op = Op::Compute(Operation::Integer(IntegerOp::And));
 const SHIFT: Op = Op::Compute(Operation::Shift(ShiftOp::Left));
+
+/// No memory is as large, and the sum of a few such numbers can still be scaled.
+const MODERATE: i64 = 1 << 46;
 
 /// A phi that moves in constant steps from its first input towards a limit.
 struct Counter {
@@ -70,12 +73,12 @@ impl Pass<'_> {
         let side = inputs.iter().position(|&input| graph[input].op == Op::Phi && graph[input].block == self.header)?;
         let (phi, limit) = (inputs[side], inputs[1 - side]);
         let next = graph[phi].inputs[1];
-        let is_counted = graph[phi].kind == Kind::Int
-            && self.is_invariant(limit)
+        let is_counted = self.is_invariant(limit)
             && graph[phi].inputs[1..].iter().all(|&input| input == next)
             && (graph[next].op, graph[next].inputs.first()) == (ADD, Some(&phi))
             && graph[self.header].predecessors[1..].iter().all(|&latch| graph.dominates(tested, latch));
         let step = is_counted.then(|| graph.as_number(graph[next].inputs[1]))??;
+        (-LONGEST_STEP..LONGEST_STEP).contains(&step).then_some(())?;
         let is_upper_bound = (side == 0) == answer;
         (is_upper_bound == (step > 0)).then_some(Counter {
             phi,
@@ -102,7 +105,7 @@ impl Pass<'_> {
         let (index, length) = (graph[check].inputs[0], graph[check].inputs[1]);
         let is_usual = graph[block].frequency >= USUAL * graph[self.header].frequency;
         (is_usual && self.is_invariant(length) && !graph[graph[check].exit?].has_failed).then_some(())?;
-        let (index, scale) = if graph[index].kind == Kind::Long { unscaled(graph, index)? } else { (index, None) };
+        let (index, scale) = if graph[index].kind == Kind::Long { unscaled(graph, index) } else { (index, None) };
         let mut terms = SmallVec::new();
         let Counter { phi, step, limit, margin, .. } = self.counters[self.split(index, block, &mut terms)?];
 
@@ -113,7 +116,8 @@ impl Pass<'_> {
             let distance = self.add(AND, Kind::Long, &inputs);
             farthest = self.add(ADD, Kind::Long, &[first, distance]);
         }
-        if margin + step != 0 {
+        let is_int = self.graph[phi].kind == Kind::Int;
+        if is_int && margin + step != 0 {
             // The step after the farthest value must not overflow.
             let beyond = self.sum(&[limit], margin + step);
             let bound = self.graph.number(Kind::Long, if step > 0 { i32::MAX } else { i32::MIN }.into());
@@ -128,7 +132,7 @@ impl Pass<'_> {
             None => [highest, self.sum(&[length], 0)],
             Some(count) => {
                 let inputs = [highest, self.graph.number(Kind::Int, count)];
-                let bound = self.graph.number(Kind::Long, i32::MAX.into());
+                let bound = self.graph.number(Kind::Long, if is_int { i32::MAX.into() } else { MODERATE });
                 self.require([bound, highest], false);
                 [self.add(SHIFT, Kind::Long, &inputs), length]
             }
@@ -137,10 +141,16 @@ impl Pass<'_> {
         Some(())
     }
 
-    /// Adds `int`s as `long`s, which cannot overflow.
+    /// Adds `int`s as `long`s, and requires `long`s to be [`MODERATE`]. So nothing overflows.
     fn sum(&mut self, terms: &[Value], constant: i64) -> Value {
         terms.iter().fold(self.graph.number(Kind::Long, constant), |sum, &term| {
-            let term = self.add(Op::Compute(Operation::Convert), Kind::Long, &[term]);
+            let term = if self.graph[term].kind == Kind::Int {
+                self.add(Op::Compute(Operation::Convert), Kind::Long, &[term])
+            } else {
+                let [least, most] = [-MODERATE, MODERATE].map(|bound| self.graph.number(Kind::Long, bound));
+                [[term, least], [most, term]].into_iter().for_each(|inputs| self.require(inputs, false));
+                term
+            };
             self.add(ADD, Kind::Long, &[term, sum])
         })
     }
@@ -157,14 +167,16 @@ impl Pass<'_> {
     }
 }
 
-/// The `int` from which an offset in a memory segment is made, and how far it is shifted.
-fn unscaled(graph: &Graph, offset: Value) -> Option<(Value, Option<i64>)> {
+/// The index from which an offset in a memory segment is made, and how far it is shifted.
+fn unscaled(graph: &Graph, offset: Value) -> (Value, Option<i64>) {
     let (wide, count) = match graph[offset].inputs[..] {
-        [wide, count] if graph[offset].op == SHIFT => {
-            (wide, graph.as_number(count).filter(|count| (0..16).contains(count))?)
-        }
+        [wide, count] if let (SHIFT, Some(count @ 0..16)) = (graph[offset].op, graph.as_number(count)) => (wide, count),
         _ => (offset, 0),
     };
-    let &index = graph[wide].inputs.first().filter(|_| graph[wide].op == Op::Compute(Operation::Convert))?;
-    (graph[index].kind == Kind::Int).then_some((index, Some(count)))
+    match graph[wide].inputs[..] {
+        [index] if (graph[wide].op, graph[index].kind) == (Op::Compute(Operation::Convert), Kind::Int) => {
+            (index, Some(count))
+        }
+        _ => (wide, Some(count)),
+    }
 }

@@ -8,7 +8,6 @@ mod lanes;
 mod memory;
 mod packed;
 mod tests_and_choices;
-mod vectors;
 
 pub use packed::vector_size;
 

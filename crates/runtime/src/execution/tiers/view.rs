@@ -31,6 +31,7 @@ const TRUSTED_PACKAGES: [&[u8]; 9] = [
     b"jdk/internal/vm/vector",
     b"sun/invoke/util",
 ];
+const SESSION: &[u8] = b"jdk/internal/foreign/MemorySessionImpl";
 const TRUSTED_SUFFIX: &[u8] = b"FieldUpdaterImpl";
 
 /// Whoever has an id keeps the class loaded.
@@ -157,6 +158,13 @@ impl<'t, 's> View<'t, 's> {
         match field.name() {
             b"referent" if known::reference::CLASS.is(holder) => Constancy::Weak,
             b"target" if known::call_site::CLASS.is(holder) => Constancy::Watched,
+            b"state"
+                if is_trusted
+                    && holder.name == SESSION
+                    && let Some(owner) = holder.field_named(b"owner") =>
+            {
+                Constancy::Session { owner: field_id(owner) }
+            }
             b"in" | b"out" | b"err" if known::system::CLASS.is(holder) => Constancy::Varies,
             _ if !field.has(access::FINAL) || field.is_static() && !holder.is_initialized() => Constancy::Varies,
             _ if vm().observer.is_some_and(|observer| observer.is_renewed(field)) => Constancy::Varies,

@@ -2,46 +2,64 @@
 //!
 //! A function that gives `None` has found no way. The nodes that it has made by then are unused.
 
-use super::Builder;
 use crate::ir::{Op, Value};
 use classfile::Kind;
 use masm::{FloatOp, IntegerOp, IntegerOp::*, LaneOp, LaneOp::*, Operation, Shape, ShiftOp};
 
-pub fn sign_bit(shape: Shape) -> i64 {
+fn sign_bit(shape: Shape) -> i64 {
     1 << (8 * shape.lane.size() - 1)
 }
 
 /// The bits of a float in a lane of this shape.
-pub fn real_bits(shape: Shape, real: f64) -> i64 {
+fn real_bits(shape: Shape, real: f64) -> i64 {
     if shape.lane == Kind::Float { (real as f32).to_bits().into() } else { real.to_bits() as i64 }
 }
 
-impl Builder<'_> {
+/// The bits of the lane that changes nothing in a reduction.
+pub fn identity(op: LaneOp, shape: Shape) -> Option<i64> {
+    Some(match op {
+        LaneOp::Float(FloatOp::Multiply) => real_bits(shape, 1.0),
+        LaneOp::Least { .. } if shape.is_real() => real_bits(shape, f64::INFINITY),
+        LaneOp::Greatest { .. } if shape.is_real() => real_bits(shape, f64::NEG_INFINITY),
+        LaneOp::Integer(IntegerOp::Multiply) => 1,
+        LaneOp::Integer(IntegerOp::And) | LaneOp::Least { signed: false } => -1,
+        LaneOp::Least { .. } => !sign_bit(shape),
+        LaneOp::Greatest { signed: true } => sign_bit(shape),
+        LaneOp::Float(_) | LaneOp::Integer(_) | LaneOp::Greatest { .. } => 0,
+        _ => return None,
+    })
+}
+
+pub trait Lanes: Sized {
+    fn number(&mut self, kind: Kind, bits: i64) -> Value;
+    /// The value of a function.
+    fn node(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value;
+
     /// The processor has this operation.
-    pub fn lanes_node(&mut self, op: LaneOp, shape: Shape, inputs: &[Value]) -> Value {
-        self.function(Op::Lanes(op, shape), if op.gives_vector() { Kind::Double } else { Kind::Long }, inputs)
+    fn lanes_node(&mut self, op: LaneOp, shape: Shape, inputs: &[Value]) -> Value {
+        self.node(Op::Lanes(op, shape), if op.gives_vector() { Kind::Double } else { Kind::Long }, inputs)
     }
 
-    pub fn splat(&mut self, shape: Shape, bits: i64) -> Value {
-        let bits = self.graph.number(Kind::Long, bits);
+    fn splat(&mut self, shape: Shape, bits: i64) -> Value {
+        let bits = self.number(Kind::Long, bits);
         self.lanes_node(Broadcast, shape.integral(), &[bits])
     }
 
-    pub fn bitwise(&mut self, op: IntegerOp, shape: Shape, left: Value, right: Value) -> Value {
+    fn bitwise(&mut self, op: IntegerOp, shape: Shape, left: Value, right: Value) -> Value {
         self.lanes_node(Integer(op), shape.integral(), &[left, right])
     }
 
-    pub fn with_bits(&mut self, op: IntegerOp, shape: Shape, vector: Value, bits: i64) -> Value {
+    fn with_bits(&mut self, op: IntegerOp, shape: Shape, vector: Value, bits: i64) -> Value {
         let bits = self.splat(shape, bits);
         self.bitwise(op, shape, vector, bits)
     }
 
     fn shift_by(&mut self, op: ShiftOp, shape: Shape, vector: Value, count: usize) -> Option<Value> {
-        let count = self.int(count as i64);
+        let count = self.number(Kind::Int, count as i64);
         self.lanes(ShiftAll(op), shape, &[vector, count])
     }
 
-    pub fn negate_lanes(&mut self, shape: Shape, vector: Value) -> Value {
+    fn negate_lanes(&mut self, shape: Shape, vector: Value) -> Value {
         if shape.is_real() {
             return self.with_bits(Xor, shape, vector, sign_bit(shape));
         }
@@ -49,7 +67,7 @@ impl Builder<'_> {
         self.bitwise(Subtract, shape, zero, vector)
     }
 
-    pub fn lanes(&mut self, op: LaneOp, shape: Shape, inputs: &[Value]) -> Option<Value> {
+    fn lanes(&mut self, op: LaneOp, shape: Shape, inputs: &[Value]) -> Option<Value> {
         let (first, last, size) = (inputs[0], inputs[inputs.len() - 1], shape.lane.size());
         Some(match op {
             // Together the two results have the sign of a negative zero, and the bits that make a NaN.
@@ -91,8 +109,9 @@ impl Builder<'_> {
                 self.bitwise(Subtract, shape, raised, bias)
             }
             ShiftAll(direction) if size == 1 => {
-                let (shifted, byte) = (self.lanes(op, shape.seen_as(Kind::Short), inputs)?, self.int(0xFF));
-                let kept = self.compute(Operation::Shift(direction), Kind::Int, &[byte, last]);
+                let (shifted, byte) =
+                    (self.lanes(op, shape.seen_as(Kind::Short), inputs)?, self.number(Kind::Int, 0xFF));
+                let kept = self.node(Op::Compute(Operation::Shift(direction)), Kind::Int, &[byte, last]);
                 let kept = self.lanes_node(Broadcast, shape, &[kept]);
                 self.bitwise(And, shape, shifted, kept)
             }
@@ -108,14 +127,14 @@ impl Builder<'_> {
         })
     }
 
-    pub fn exceeds(&mut self, shape: Shape, left: Value, right: Value, signed: bool) -> Option<Value> {
+    fn exceeds(&mut self, shape: Shape, left: Value, right: Value, signed: bool) -> Option<Value> {
         let inputs =
             [left, right].map(|input| if signed { input } else { self.with_bits(Xor, shape, input, sign_bit(shape)) });
         self.lanes(Greater, shape, &inputs)
     }
 
     /// Combines the halves until one lane is left.
-    pub fn reduce(&mut self, op: LaneOp, mut shape: Shape, mut vector: Value) -> Option<Value> {
+    fn reduce(&mut self, op: LaneOp, mut shape: Shape, mut vector: Value) -> Option<Value> {
         while shape.count > 1 {
             shape.count /= 2;
             let upper = self.lanes_node(UpperHalf, shape, &[vector]);
@@ -130,24 +149,25 @@ impl Builder<'_> {
     }
 
     /// Its bits, widened to a `long` with their sign.
-    pub fn first_lane(&mut self, shape: Shape, vector: Value) -> Value {
+    fn first_lane(&mut self, shape: Shape, vector: Value) -> Value {
         let (bits, lane) = (self.lanes_node(FirstBits, shape, &[vector]), shape.integral().lane);
         if lane == Kind::Long {
             return bits;
         }
-        let bits = self.compute(Operation::Convert, Kind::Int, &[bits]);
-        let bits = self.narrow(bits, lane);
-        self.compute(Operation::Convert, Kind::Long, &[bits])
+        let bits = self.node(Op::Compute(Operation::Convert), Kind::Int, &[bits]);
+        let bits =
+            if lane == Kind::Int { bits } else { self.node(Op::Compute(Operation::Narrow(lane)), Kind::Int, &[bits]) };
+        self.node(Op::Compute(Operation::Convert), Kind::Long, &[bits])
     }
 
     /// A `long` with a bit for each byte of a mask.
-    pub fn mask_bits(&mut self, shape: Shape, mask: Value) -> Value {
-        let inputs = [self.lanes_node(ByteSigns, shape, &[mask]), self.graph.number(Kind::Long, all_bytes(shape))];
-        self.compute(Operation::Integer(And), Kind::Long, &inputs)
+    fn mask_bits(&mut self, shape: Shape, mask: Value) -> Value {
+        let inputs = [self.lanes_node(ByteSigns, shape, &[mask]), self.number(Kind::Long, all_bytes(shape))];
+        self.node(Op::Compute(Operation::Integer(And)), Kind::Long, &inputs)
     }
 
     /// The shapes have the same number of lanes.
-    pub fn resize_integers(&mut self, mut from: Shape, to: Shape, mut vector: Value, signed: bool) -> Value {
+    fn resize_integers(&mut self, mut from: Shape, to: Shape, mut vector: Value, signed: bool) -> Value {
         if from.lane.size() < to.lane.size() {
             return self.lanes_node(Widen { from: from.lane, signed }, to, &[vector]);
         }
@@ -159,10 +179,10 @@ impl Builder<'_> {
     }
 
     /// Casts each lane. The shapes have the same number of them.
-    pub fn convert_lanes(&mut self, from: Shape, to: Shape, vector: Value, signed: bool) -> Option<Value> {
-        let through = |builder: &mut Self, lane| {
-            let between = builder.convert_lanes(from, from.with(lane), vector, signed)?;
-            builder.convert_lanes(from.with(lane), to, between, signed)
+    fn convert_lanes(&mut self, from: Shape, to: Shape, vector: Value, signed: bool) -> Option<Value> {
+        let through = |maker: &mut Self, lane| {
+            let between = maker.convert_lanes(from, from.with(lane), vector, signed)?;
+            maker.convert_lanes(from.with(lane), to, between, signed)
         };
         match (from.lane, to.lane) {
             _ if !from.is_real() && !to.is_real() => Some(self.resize_integers(from, to, vector, signed)),
@@ -183,7 +203,7 @@ impl Builder<'_> {
     }
 
     /// Drops bytes at the end, or adds zeros there.
-    pub fn fit(&mut self, vector: Value, bytes: usize, to: Shape) -> Value {
+    fn fit(&mut self, vector: Value, bytes: usize, to: Shape) -> Value {
         if bytes == to.bytes() {
             vector
         } else {
@@ -192,7 +212,7 @@ impl Builder<'_> {
     }
 }
 
-/// What [`Builder::mask_bits`] gives if every lane is set.
+/// What [`Lanes::mask_bits`] gives if every lane is set.
 pub fn all_bytes(shape: Shape) -> i64 {
     (u64::MAX >> (64 - shape.bytes())) as i64
 }
