@@ -58,6 +58,12 @@ pub struct ThreadHead {
     pub rebuilt_size: Cell<usize>,
     /// The next free local handle. A native wrapper restores it. Any handle is the address of a reference, or 0.
     pub handle_top: Cell<usize>,
+    /// The Java id of the current thread, virtual or not.
+    pub lock_id: Cell<u64>,
+    /// The address of the [`MonitorHead`] that the thread has used last since a collection, or 0.
+    pub last_monitor: Cell<usize>,
+    /// How often the current continuation has entered inflated monitors and not left them, if monitors pin it.
+    pub inflated_entries: Cell<u32>,
     /// How many entries of `lock_stack` are in use.
     pub lock_depth: Cell<u32>,
     /// The objects that this thread has stack-locked, once per entry. Entries for one object are adjacent.
@@ -65,4 +71,16 @@ pub struct ThreadHead {
     pub arguments: [Cell<u64>; MAX_ARGUMENTS],
     /// See [`crate::Recording::Warmth`].
     pub counters: [Cell<u8>; COUNTERS],
+}
+
+/// The layout of the start of an inflated monitor.
+#[repr(C)]
+pub struct MonitorHead {
+    pub object: u32,
+    /// How many more times than once the owner has entered.
+    pub recursions: u32,
+    /// A [`ThreadHead::lock_id`], or 0.
+    pub owner: u64,
+    /// Not 0 if a release has to wake a thread.
+    pub contenders: u32,
 }

@@ -1,4 +1,4 @@
-//! Locks and unlocks objects through the thread's lock stack, as long as nothing contends for them.
+//! Locks and unlocks objects through the thread's lock stack or its last monitor, as long as no thread has to wait.
 
 use super::MacroAssembler;
 use super::assembler::{Address, Alu, Size::*};
@@ -7,11 +7,16 @@ use super::layout::{field, helper, stub, thread_field};
 use super::references::OBJECT_SCALE;
 use super::registers::{HEAP, OPERANDS, R10, R11, RAX, Register, SCRATCH};
 use crate::Operand;
-use abi::object::{LOCK_MASK, REFERENCE_SIZE, STACK_LOCKED, UNLOCKED};
-use abi::{Helper, LOCK_STACK_CAPACITY, Site, Stub};
+use abi::object::{INFLATED, LOCK_MASK, REFERENCE_SIZE, STACK_LOCKED, UNLOCKED};
+use abi::{Helper, LOCK_STACK_CAPACITY, MonitorHead, Site, Stub};
+use std::mem::offset_of;
 
 const OBJECT: Register = OPERANDS[0];
 const DEPTH: Register = SCRATCH;
+const MONITOR: Register = R11;
+const OWNER: Address = field(MONITOR, offset_of!(MonitorHead, owner));
+const RECURSIONS: Address = field(MONITOR, offset_of!(MonitorHead, recursions));
+const CONTENDERS: Address = field(MONITOR, offset_of!(MonitorHead, contenders));
 
 /// The lock stack's entry that is `below` places under the first free one.
 const fn lock_entry(below: i32) -> Address {
@@ -38,7 +43,16 @@ impl MacroAssembler {
         self.asm.jump_if(Flag::AboveOrEqual, slow);
         self.swap_lock_bits_unless_nested(1, UNLOCKED, STACK_LOCKED, slow);
         self.asm.store(S32, lock_entry(0), OBJECT);
-        self.return_with_depth(1, slow, Helper::Lock);
+        self.return_after_counting(thread_field!(lock_depth), 1);
+
+        let (failed, entered) = (self.new_label(), self.new_label());
+        self.bind(slow);
+        self.find_last_monitor(failed);
+        self.take_monitor(entered);
+        self.bind(failed);
+        self.asm.jump_indirect(helper(Helper::Lock));
+        self.bind(entered);
+        self.return_after_counting(thread_field!(inflated_entries), 1);
     }
 
     pub(super) fn unlock_stub(&mut self) {
@@ -48,7 +62,46 @@ impl MacroAssembler {
         self.asm.alu(Alu::Cmp, S32, OBJECT, lock_entry(1));
         self.asm.jump_if(Flag::NotEqual, slow);
         self.swap_lock_bits_unless_nested(2, STACK_LOCKED, UNLOCKED, slow);
-        self.return_with_depth(-1, slow, Helper::Unlock);
+        self.return_after_counting(thread_field!(lock_depth), -1);
+        self.bind(slow);
+        self.leave_monitor();
+    }
+
+    /// Leaves it to the helper to wake a thread.
+    fn leave_monitor(&mut self) {
+        let (failed, left) = (self.new_label(), self.new_label());
+        self.find_last_monitor(failed);
+        self.asm.alu(Alu::Cmp, S64, SCRATCH, OWNER);
+        self.asm.jump_if(Flag::NotEqual, failed);
+        self.asm.mov(S32, R10, RECURSIONS);
+        self.asm.alu(Alu::Or, S32, R10, CONTENDERS);
+        self.asm.jump_if(Flag::NotEqual, failed);
+        self.asm.xchg(S64, R10, OWNER);
+        self.asm.alu_immediate(Alu::Cmp, S32, CONTENDERS, 0);
+        self.asm.jump_if(Flag::Equal, left);
+        // A thread has just joined the queue. Whoever has the monitor next will see that.
+        self.take_monitor(failed);
+        self.bind(left);
+        self.return_after_counting(thread_field!(inflated_entries), -1);
+        self.bind(failed);
+        self.asm.jump_indirect(helper(Helper::Unlock));
+    }
+
+    /// Goes on if the thread's last monitor is the object's, with the thread's id in the scratch register.
+    fn find_last_monitor(&mut self, other: Label) {
+        self.asm.mov(S64, MONITOR, thread_field!(last_monitor));
+        self.jump_if_zero(S64, MONITOR, other);
+        self.asm.alu(Alu::Cmp, S32, OBJECT, field(MONITOR, offset_of!(MonitorHead, object)));
+        self.asm.jump_if(Flag::NotEqual, other);
+        self.asm.mov(S64, SCRATCH, thread_field!(lock_id));
+    }
+
+    fn take_monitor(&mut self, taken: Label) {
+        self.asm.mov(S32, R10, OBJECT);
+        self.asm.zero(RAX);
+        self.asm.lock_cmpxchg(S64, OWNER, SCRATCH);
+        self.asm.mov(S32, OBJECT, R10);
+        self.asm.jump_if(Flag::Equal, taken);
     }
 
     /// Changes the header atomically, unless the lock stack has the object `below` places under its first free entry.
@@ -63,6 +116,8 @@ impl MacroAssembler {
         let index = self.object_index(R10, DEPTH);
         let header = field(HEAP, 0).indexed(index, OBJECT_SCALE);
         self.asm.mov(S32, R11, header);
+        self.asm.test_immediate(S32, R11, INFLATED as i32);
+        self.asm.jump_if(Flag::NotEqual, failed);
         self.asm.alu_immediate(Alu::And, S32, R11, !LOCK_MASK as i32);
         self.asm.lea(S32, RAX, Address::new(R11, from as i32));
         self.asm.lea(S32, R11, Address::new(R11, to as i32));
@@ -75,11 +130,8 @@ impl MacroAssembler {
         self.bind(done);
     }
 
-    fn return_with_depth(&mut self, change: i32, slow: Label, fallback: Helper) {
-        self.asm.alu_immediate(Alu::Add, S32, DEPTH, change);
-        self.asm.store(S32, thread_field!(lock_depth), DEPTH);
+    fn return_after_counting(&mut self, counter: Address, change: i32) {
+        self.asm.alu_immediate(Alu::Add, S32, counter, change);
         self.asm.ret();
-        self.bind(slow);
-        self.asm.jump_indirect(helper(fallback));
     }
 }

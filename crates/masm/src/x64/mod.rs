@@ -30,7 +30,7 @@ mod variadic;
 pub use buffer::Label;
 pub use calls::{forwarder, linker};
 pub use listing::listing;
-pub use optimized::{features, has_extensions, vector_size};
+pub use optimized::{features, has_extensions, vector_size, with_widest_vectors};
 pub use registers::{FloatRegister, Register};
 pub use shared::shared_code;
 pub use variadic::VaList;

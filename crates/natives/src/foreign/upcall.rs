@@ -15,7 +15,12 @@ use runtime::thread::{self, ThreadRecord};
 use runtime::{Local, Raw, Result, Thread, Value, globals};
 use smallvec::SmallVec;
 use std::collections::BTreeMap;
+use std::ptr::NonNull;
 use std::sync::OnceLock;
+use std::sync::atomic::{
+    AtomicPtr,
+    Ordering::{Acquire, Release},
+};
 
 bindings! {
     b"jdk/internal/foreign/abi/UpcallLinker" {
@@ -39,7 +44,8 @@ struct Plan {
 #[repr(C)]
 struct Stub {
     handler: CHandler<Self>,
-    plan: Mutex<Option<Plan>>,
+    /// From a `Box`, or null while the stub is free.
+    plan: AtomicPtr<Plan>,
 }
 
 /// The stubs by the addresses of their code, and the addresses of the free ones.
@@ -52,7 +58,7 @@ fn vacant_stub(thread: &Thread) -> (usize, &'static Stub) {
     {
         return (address, all[&address]);
     }
-    let stub = &*Box::leak(Box::new(Stub { handler: call, plan: Mutex::new(Rank::Leaf, None) }));
+    let stub = &*Box::leak(Box::new(Stub { handler: call, plan: AtomicPtr::default() }));
     let code = globals().permanent.target().install_code(&c_entry(std::ptr::from_ref(stub) as usize));
     let address = thread.head.code_base + code as usize;
     STUBS.lock().0.insert(address, stub);
@@ -66,14 +72,16 @@ fn create<'s>(thread: &mut Thread, _: Handle, target: Local<'s>, _: Handle, regi
     let arguments = parameter_kinds(target.reference(method_handle::TYPE)?).into_iter().zip(places).collect();
     let plan = Plan { target: Global::new(target), arguments, results: Results::new(registers.object_in("retRegs")?) };
     let (address, stub) = vacant_stub(thread);
-    *stub.plan.lock() = Some(plan);
+    stub.plan.store(Box::into_raw(Box::new(plan)), Release);
     Some(address)
 }
 
 #[jvm_entry]
 fn free(_: &mut Thread, _: Handle, address: usize) -> bool {
     let stub = STUBS.lock().0.get(&address).copied();
-    let plan = stub.and_then(|stub| stub.plan.lock().take());
+    let plan = stub.and_then(|stub| NonNull::new(stub.plan.swap(std::ptr::null_mut(), Acquire)));
+    // SAFETY: the swap has made the box this thread's, and C may not call a stub whose arena is closing.
+    let plan = plan.map(|plan| unsafe { Box::from_raw(plan.as_ptr()) });
     STUBS.lock().1.extend(plan.is_some().then_some(address));
     plan.is_some()
 }
@@ -104,8 +112,9 @@ unsafe fn invoke(thread: &mut Thread, stub: &Stub, given: &mut CCall) -> Result<
     let mut buffer = [0u64; 4];
     let (mut arguments, buffer_address) = (SmallVec::<[Value; 8]>::new(), buffer.as_mut_ptr() as u64);
     let results = {
-        let plan = stub.plan.lock();
-        let plan = plan.as_ref().expect("C has called an upcall stub whose arena is closed");
+        // SAFETY: C may not call a stub whose arena is closing, and the plan is not used once Java code runs.
+        let plan =
+            unsafe { stub.plan.load(Acquire).as_ref() }.expect("C has called an upcall stub whose arena is closed");
         arguments.push(thread.local(plan.target.raw(thread)).into());
         // SAFETY: as the caller promises.
         let mut read = |place| unsafe { *given.word(place) };

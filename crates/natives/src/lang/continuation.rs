@@ -2,7 +2,6 @@
 
 use entry_macro::jvm_entry;
 use runtime::execution::debugging::News;
-use runtime::known::continuation::PINS;
 use runtime::thread::doorway::Handle;
 use runtime::thread::virtual_threads;
 use runtime::{Local, Result, Thread, errors};
@@ -49,9 +48,7 @@ fn do_yield(thread: &mut Thread) -> Result<i32> {
 }
 
 fn change_pins(thread: &mut Thread, change: i32, problem: &str) -> Result<()> {
-    let Some(continuation) = thread.continuation() else { return Ok(()) };
-    let changed = continuation.get(PINS).checked_add_signed(change).map(|pins| continuation.set(PINS, pins));
-    changed.ok_or_else(|| thread.throw(errors::ILLEGAL_STATE, problem))
+    thread.change_pins(change).then_some(()).ok_or_else(|| thread.throw(errors::ILLEGAL_STATE, problem))
 }
 
 #[jvm_entry]

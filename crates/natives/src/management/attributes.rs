@@ -100,7 +100,7 @@ pub(super) fn reset(thread: &mut Thread, subject: Handle, statistic: i32) -> Res
         RESET_PEAK_THREADS => MOST_THREADS.store(thread.all_threads().len() as u64, Relaxed),
         RESET_CONTENTION_TIMES => {
             let threads = safepoint::lock_threads(thread);
-            let chosen = threads.iter().filter(|other| subject == 0 || other.lock_id.get() == subject as u64);
+            let chosen = threads.iter().filter(|other| subject == 0 || other.head.lock_id.get() == subject as u64);
             chosen.flat_map(|other| &other.delays).for_each(|delays| delays.clear_time());
         }
         RESET_PEAK_USAGE => {

@@ -22,6 +22,7 @@ public class Bulk {
         }
         cipher("DESede/CBC/PKCS5Padding", "DESede", 24, new IvParameterSpec(bytes(8)));
         cipher("ChaCha20-Poly1305", "ChaCha20", 32, new IvParameterSpec(bytes(12)));
+        for (int round = 0; round < 20; round++) cipher("ChaCha20-Poly1305", "ChaCha20", 32, new IvParameterSpec(bytes(12)));
         cipher("ChaCha20", "ChaCha20", 32, new ChaCha20ParameterSpec(bytes(12), -100));
         for (Checksum checksum : List.of(new CRC32(), new CRC32C(), new Adler32())) {
             byte[] data = bytes(9000);

@@ -72,7 +72,7 @@ impl Class {
     }
 
     fn announce_linked(&'static self, thread: &mut Thread) {
-        let entry = (thread.lock_id.get(), self.address());
+        let entry = (thread.head.lock_id.get(), self.address());
         PROGRESS.0.lock().announcing.push(entry);
         if self.mark_linked() {
             thread.tell(News::ClassPrepared(self));
@@ -107,7 +107,7 @@ impl Class {
 
     fn initialize_slowly(&'static self, thread: &mut Thread) -> Result<()> {
         self.link(thread)?;
-        let entry @ (id, _) = (thread.lock_id.get(), self.address());
+        let entry @ (id, _) = (thread.head.lock_id.get(), self.address());
         loop {
             let mut guard = PROGRESS.0.lock();
             match self.state() {

@@ -122,7 +122,10 @@ impl Method {
     }
 
     pub fn result_kind(&self) -> Kind {
-        Kind::of(descriptor::result(self.descriptor()))
+        match *self.descriptor() {
+            [.., b')', kind] if kind != b';' => Kind::of(&[kind]),
+            _ => Kind::Reference,
+        }
     }
 
     /// The code as it runs, which has its subroutines inlined once compiled.

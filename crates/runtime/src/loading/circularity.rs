@@ -32,7 +32,7 @@ pub(super) fn load_supertype(
     class: &[u8],
     supertype: &[u8],
 ) -> Result<&'static Class> {
-    let id = thread.lock_id.get();
+    let id = thread.head.lock_id.get();
     if loader.is_boot() || loader.classes.find(supertype).is_some() {
         return loader.load(thread, supertype);
     } else if !begin(Wait { thread: id, loader: loader.address(), class: class.into(), supertype: supertype.into() }) {

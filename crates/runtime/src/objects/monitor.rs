@@ -1,21 +1,24 @@
 //! Java monitors.
 //!
 //! An uncontended lock is two header bits and an entry in its owner's lock stack. Contention or waiting inflates it
-//! into a [`Monitor`], found in a table by the object's reference. Each collection rebuilds the table, and drops the
-//! monitors that have become idle.
+//! into a [`Monitor`].
+
+mod table;
+
+pub(super) use table::{after_collection, before_collection, visit_roots};
+pub(crate) use table::{awaited_by, owned, release_all};
 
 use super::ownership::{FREE, Ownership};
 use super::waiters::Waiter;
 use crate::execution::debugging::{self, News};
-use crate::locks::{Mutex, Rank};
 use crate::metadata::record_identity;
-use crate::thread::safepoint::World;
 use crate::thread::{Status, ThreadRecord};
-use crate::{Local, Raw, Result, Thread, errors};
-use abi::LOCK_STACK_CAPACITY;
+use crate::{Local, Raw, Result, Thread, errors, vm};
 use abi::object::{INFLATED, LOCK_MASK, STACK_LOCKED, UNLOCKED};
-use hashbrown::HashTable;
-use heap::{Object, Slot};
+use abi::{LOCK_STACK_CAPACITY, MonitorHead};
+use heap::Slot;
+use std::mem::offset_of;
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
@@ -23,32 +26,32 @@ use std::time::{Duration, Instant};
 /// The owner inflated nothing itself, and still lists the object in its lock stack.
 const ANONYMOUS: u64 = u64::MAX;
 const SPINS: u32 = 100;
-const SHARDS: usize = 32;
+/// The pauses before each attempt to take a monitor. Meanwhile its owner has the line of memory to itself.
+const BACK_OFF: [u32; 4] = [16, 32, 64, 128];
+/// How long a thread that has handed a monitor over looks out for the answer before it sleeps.
+const ANSWER_TIME: Duration = Duration::from_micros(40);
+/// At most so many waits sleep at once after an answer has failed to come in time.
+const LONGEST_DOUBT: u32 = 256;
 
+#[repr(C)]
 pub struct Monitor {
     object: AtomicU32,
-    ownership: Ownership,
-    /// How many more times than once the owner has entered.
     recursions: AtomicU32,
+    ownership: Ownership,
+    /// How many more waits sleep at once, and how many did so last time.
+    doubts: [AtomicU32; 2],
     /// The threads that will need this record after a safepoint.
     users: AtomicU32,
 }
 
 record_identity!(Monitor);
 
-static TABLE: [Mutex<HashTable<Box<Monitor>>>; SHARDS] =
-    [const { Mutex::new(Rank::Monitors, HashTable::new()) }; SHARDS];
-/// The monitors while a collection moves their objects.
-#[allow(clippy::vec_box, reason = "threads hold their addresses")]
-static IN_TRANSIT: Mutex<Vec<Box<Monitor>>> = Mutex::new(Rank::Leaf, Vec::new());
-
-fn hash(reference: u32) -> u64 {
-    u64::from(reference).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(16)
-}
-
-fn shard(reference: u32) -> &'static Mutex<HashTable<Box<Monitor>>> {
-    &TABLE[(hash(reference) >> 40) as usize % SHARDS]
-}
+const _: () = assert!(
+    offset_of!(Monitor, object) == offset_of!(MonitorHead, object)
+        && offset_of!(Monitor, recursions) == offset_of!(MonitorHead, recursions)
+        && offset_of!(Monitor, ownership.owner) == offset_of!(MonitorHead, owner)
+        && offset_of!(Monitor, ownership.contenders) == offset_of!(MonitorHead, contenders)
+);
 
 fn lock_bits(object: Raw) -> u32 {
     object.object().header().load(SeqCst) & LOCK_MASK
@@ -75,7 +78,7 @@ impl ThreadRecord {
     }
 
     fn count_inflated_entries(&self, change: i32) {
-        self.inflated_entries.set(self.inflated_entries.get().wrapping_add_signed(change));
+        self.head.inflated_entries.set(self.head.inflated_entries.get().wrapping_add_signed(change));
     }
 
     /// Empties the lock stack, whose entries belong to whoever has the current lock id.
@@ -88,30 +91,24 @@ impl ThreadRecord {
 
     /// The object's monitor, with this thread's stack locks on it moved over. It is valid until the next safepoint.
     pub(crate) fn inflate(&self, object: Raw) -> &'static Monitor {
-        let bits = object.bits();
-        let monitor = self.last_monitor.get().filter(|monitor| monitor.object.load(Relaxed) == bits);
-        let monitor = monitor.unwrap_or_else(|| {
-            let mut table = shard(bits).lock();
-            let entry =
-                table.entry(hash(bits), |monitor| monitor.object.load(Relaxed) == bits, |monitor| monitor.hash());
-            let monitor = entry.or_insert_with(|| Monitor::inflating(object)).into_mut();
-            // SAFETY: only a collection frees a monitor, and it clears `last_monitor`.
-            unsafe { &*std::ptr::from_ref(&**monitor) }
-        });
-        self.last_monitor.set(Some(monitor));
+        // SAFETY: only a collection frees a monitor, and it clears this address.
+        let last = unsafe { (self.head.last_monitor.get() as *const Monitor).as_ref() };
+        let monitor =
+            last.filter(|monitor| monitor.object.load(Relaxed) == object.bits()).unwrap_or_else(|| table::find(object));
+        self.head.last_monitor.set(std::ptr::from_ref(monitor) as usize);
         if monitor.ownership.owner() == ANONYMOUS
             && let count @ 1.. = self.remove_stack_locks(object)
         {
             self.count_inflated_entries(count as i32);
             monitor.recursions.store(count - 1, Relaxed);
-            monitor.ownership.rename_owner(self.lock_id.get());
+            monitor.ownership.rename_owner(self.head.lock_id.get());
         }
         monitor
     }
 
     pub fn holds_lock(&self, object: Raw) -> bool {
         match lock_bits(object) {
-            INFLATED => self.inflate(object).ownership.owner() == self.lock_id.get(),
+            INFLATED => self.inflate(object).ownership.owner() == self.head.lock_id.get(),
             _ => self.stack_locks().iter().any(|lock| lock.get() == object.bits()),
         }
     }
@@ -129,14 +126,14 @@ impl ThreadRecord {
             }
             std::hint::spin_loop();
         }
-        let (monitor, id) = (self.inflate(object), self.lock_id.get());
+        let (monitor, id) = (self.inflate(object), self.head.lock_id.get());
         self.count_inflated_entries(1);
         if monitor.ownership.owner() == id {
             monitor.recursions.fetch_add(1, Relaxed);
             return None;
         }
-        let is_taken = (0..SPINS).any(|_| {
-            std::hint::spin_loop();
+        let is_taken = [0].into_iter().chain(BACK_OFF).any(|pauses| {
+            (0..pauses).for_each(|_| std::hint::spin_loop());
             monitor.ownership.try_acquire(id)
         });
         (!is_taken).then_some(monitor)
@@ -175,12 +172,9 @@ impl Monitor {
             object: object.bits().into(),
             ownership: Ownership::new(owner),
             recursions: 0.into(),
+            doubts: Default::default(),
             users: 0.into(),
         })
-    }
-
-    fn hash(&self) -> u64 {
-        hash(self.object.load(Relaxed))
     }
 
     pub fn object<'t>(&self, thread: &'t Thread) -> Option<Raw<'t>> {
@@ -208,8 +202,8 @@ impl Monitor {
 
     /// Blocks the carrier until it has the monitor, which has been retained.
     pub(crate) fn enter_blocking(&'static self, thread: &mut Thread, recursions: u32) {
-        if debugging::holding(thread).is_none() && self.ownership.try_acquire(thread.lock_id.get()) {
-            self.ownership.leave_queue(thread.lock_id.get());
+        if debugging::holding(thread).is_none() && self.ownership.try_acquire(thread.head.lock_id.get()) {
+            self.ownership.leave_queue(thread.head.lock_id.get());
             self.finish_entry(recursions);
         } else {
             self.contend(thread, recursions);
@@ -221,7 +215,7 @@ impl Monitor {
         record.blocked_on.set(Some(self));
         thread.with_status(Status::Blocked, |thread| {
             loop {
-                while !self.enter_or_queue(record.lock_id.get(), &Waiter::Platform(record), recursions) {
+                while !self.enter_or_queue(record.head.lock_id.get(), &Waiter::Platform(record), recursions) {
                     thread.blocking(|| record.wakeup.wait(None));
                 }
                 // The threads that a debugger lets run may need the monitor again.
@@ -241,6 +235,24 @@ impl Monitor {
         let recursions = self.recursions.swap(0, Relaxed);
         self.ownership.begin_wait(id, waiter);
         recursions
+    }
+
+    /// Threads that take turns are quickest if neither sleeps. Each miss doubles the waits that do not try this.
+    fn await_answer(&self, waiter: &ThreadRecord) {
+        static IS_ALONE: LazyLock<bool> = LazyLock::new(|| vm().processors() < 2);
+        let [left, last] = &self.doubts;
+        if left.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() || *IS_ALONE {
+            return;
+        }
+        let start = Instant::now();
+        while !waiter.notified.load(SeqCst) || self.ownership.owner() != FREE {
+            if start.elapsed() > ANSWER_TIME {
+                let doubts = (2 * last.load(Relaxed) + 1).min(LONGEST_DOUBT);
+                return [left, last].into_iter().for_each(|count| count.store(doubts, Relaxed));
+            }
+            std::hint::spin_loop();
+        }
+        last.store(0, Relaxed);
     }
 
     /// Leaves the wait set, and says whether a notification had already taken the thread out.
@@ -291,12 +303,17 @@ impl<'s> Thread<'s> {
     pub fn wait(&mut self, object: Local, timeout: Option<Duration>) -> Result<()> {
         self.tell(News::Waiting(object, timeout));
         let (monitor, record) = (self.monitor_to_wait_on(object)?, self.record());
-        let (id, deadline) = (record.lock_id.get(), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
+        let (id, deadline) =
+            (record.head.lock_id.get(), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
         record.notified.store(false, SeqCst);
         record.blocked_on.set(Some(monitor));
         let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
         let recursions = self.with_status(status, |thread| {
+            let hands_over = monitor.ownership.contenders.load(Relaxed) > 0;
             let recursions = monitor.begin_wait(id, Waiter::Platform(record));
+            if hands_over {
+                monitor.await_answer(record);
+            }
             thread.sleep_until(deadline, || record.notified.load(SeqCst));
             recursions
         });
@@ -346,60 +363,5 @@ impl ThreadRecord {
             });
         }
         holds
-    }
-}
-
-/// The inflated monitors that have an owner: its lock id, and the object.
-pub(crate) fn owned(_: &World) -> Vec<(u64, Raw<'_>)> {
-    // SAFETY: the table is rebuilt whenever objects move.
-    let describe = |monitor: &Monitor| monitor.owner().zip(unsafe { Raw::from_bits(monitor.object.load(Relaxed)) });
-    TABLE
-        .iter()
-        .flat_map(|shard| shard.lock().iter().filter_map(|monitor| describe(monitor)).collect::<Vec<_>>())
-        .collect()
-}
-
-/// The object whose monitor has the thread with this lock id in one of its queues.
-pub(crate) fn awaited_by(_: &World, id: u64) -> Option<Raw<'_>> {
-    let is_queued = |monitor: &Monitor| monitor.ownership.is_awaited_by(id);
-    let find =
-        |table: &HashTable<Box<Monitor>>| Some(table.iter().find(|monitor| is_queued(monitor))?.object.load(Relaxed));
-    // SAFETY: as for `owned`.
-    unsafe { Raw::from_bits(TABLE.iter().find_map(|shard| find(&shard.lock()))?) }
-}
-
-/// Releases what a thread that is about to end has locked through JNI.
-pub(crate) fn release_all(thread: &Thread) {
-    thread.inflate_stack_locks();
-    for shard in TABLE.iter().take(if thread.has_native_locks.take() { SHARDS } else { 0 }) {
-        shard.lock().iter().filter(|monitor| monitor.owner() == Some(thread.lock_id.get())).for_each(|monitor| {
-            monitor.recursions.store(0, Relaxed);
-            monitor.ownership.release();
-        });
-    }
-}
-
-/// Deflates the idle monitors, and sets the others aside as roots.
-pub(super) fn before_collection() {
-    let mut busy = Vec::new();
-    for monitor in TABLE.iter().flat_map(|shard| std::mem::take(&mut *shard.lock())) {
-        if monitor.ownership.owner() != FREE || monitor.users.load(Relaxed) != 0 {
-            busy.push(monitor);
-        // SAFETY: the table is rebuilt whenever objects move.
-        } else if let Some(object) = unsafe { Object::from_bits(monitor.object.load(Relaxed)) } {
-            object.header().fetch_and(!LOCK_MASK, Relaxed);
-        }
-    }
-    *IN_TRANSIT.lock() = busy;
-}
-
-pub(super) fn visit_roots(visit: &mut dyn FnMut(&Slot)) {
-    IN_TRANSIT.lock().iter_mut().for_each(|monitor| visit(Slot::from_mut(monitor.object.get_mut())));
-}
-
-pub(super) fn after_collection() {
-    let busy = std::mem::take(&mut *IN_TRANSIT.lock());
-    for monitor in busy {
-        shard(monitor.object.load(Relaxed)).lock().insert_unique(monitor.hash(), monitor, |monitor| monitor.hash());
     }
 }

@@ -13,12 +13,15 @@ pub(super) const FREE: u64 = 0;
 struct Queues {
     entering: Queue,
     waiting: Queue,
+    /// A platform thread that has been woken, and has not tried again yet. Until then, waking more gains nothing.
+    heir: Option<u64>,
 }
 
+#[repr(C)]
 pub(super) struct Ownership {
-    owner: AtomicU64,
-    /// The length of `entering`, for the owner to read without the lock.
-    contenders: AtomicU32,
+    pub owner: AtomicU64,
+    /// The length of `entering`, or 0 while there is an heir, for the owner to read without the lock.
+    pub contenders: AtomicU32,
     queues: Mutex<Queues>,
 }
 
@@ -43,15 +46,21 @@ impl Ownership {
     fn edit_queues<R>(&self, edit: impl FnOnce(&mut Queues) -> R) -> R {
         let mut queues = self.queues.lock();
         let result = edit(&mut queues);
-        self.contenders.store(queues.entering.len() as u32, SeqCst);
+        self.contenders.store(if queues.heir.is_some() { 0 } else { queues.entering.len() as u32 }, SeqCst);
         result
     }
 
     pub fn release(&self) {
         self.owner.store(FREE, SeqCst);
         if self.contenders.load(SeqCst) > 0 {
-            // An unmounted thread needs a carrier, and all of those may be pinned in this very queue.
-            let woken = self.edit_queues(|queues| [queues.entering.pop_overtaken_platform(), queues.entering.pop()]);
+            let woken = self.edit_queues(|Queues { entering, heir, .. }| {
+                // An unmounted thread needs a carrier, and all of those may be pinned in this very queue.
+                let woken = [entering.pop_overtaken_platform(), entering.pop()];
+                if let [None, Some((id, Waiter::Platform(_)))] = woken {
+                    *heir = Some(id);
+                }
+                woken
+            });
             woken.into_iter().flatten().for_each(|(_, waiter)| match waiter {
                 Waiter::Platform(thread) => thread.wakeup.set(),
                 Waiter::Virtual(unmounted) => unmounted.unblock(),
@@ -63,6 +72,7 @@ impl Ownership {
     pub fn acquire_or_queue(&self, id: u64, waiter: &Waiter) -> bool {
         let is_taken = self.try_acquire(id) || {
             self.edit_queues(|queues| {
+                queues.heir.take_if(|heir| *heir == id);
                 if !queues.entering.contains(id) {
                     queues.entering.push(id, waiter.clone());
                 }
@@ -77,7 +87,10 @@ impl Ownership {
 
     /// For a thread that has taken the monitor, and may have been queued.
     pub fn leave_queue(&self, id: u64) {
-        self.edit_queues(|queues| queues.entering.remove(id));
+        self.edit_queues(|queues| {
+            queues.heir.take_if(|heir| *heir == id);
+            queues.entering.remove(id);
+        });
     }
 
     /// Joins the wait set and releases the monitor.
@@ -93,7 +106,7 @@ impl Ownership {
 
     /// Moves up to `count` threads from the wait set to the queue. They are not woken until a release.
     pub fn notify(&self, count: usize, tell: impl Fn(&Waiter)) {
-        self.edit_queues(|Queues { entering, waiting }| {
+        self.edit_queues(|Queues { entering, waiting, .. }| {
             for (id, waiter) in std::iter::from_fn(|| waiting.pop()).take(count) {
                 tell(&waiter);
                 entering.push(id, waiter);

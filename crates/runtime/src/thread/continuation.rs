@@ -14,6 +14,8 @@ use crate::{Class, Local, Raw, Result, Thrown, Value, dialect, known, vm};
 use abi::{SlowFrame, WORD};
 use classfile::Kind;
 use heap::Slot;
+use smallvec::SmallVec;
+use std::cell::Cell;
 
 /// What a continuation does first when it goes on.
 #[derive(Clone, Copy)]
@@ -29,13 +31,71 @@ pub(crate) enum Resumption {
     Reenter { monitor: &'static Monitor, recursions: u32, was_notified: bool },
 }
 
-/// The start of the saved words. A slow frame, the Java frames and a zero follow it.
+/// The start of the saved words. A slow frame, the Java frames, a zero and a [`Map`] follow it.
 #[repr(C)]
 struct Header {
     resumption: Resumption,
     /// The bytes of the Java frames.
     size: usize,
+    /// The saved objects are the frames' references, then what keeps their code alive, and last the stack locks.
+    references: usize,
+    keepers: usize,
     lock_depth: usize,
+}
+
+/// Two bits for each saved word, from the slow frame on. They spare a walk if the next yield has the same frames.
+#[derive(Clone, Copy)]
+struct Map<'t> {
+    references: &'t [Cell<u64>],
+    /// The words that tell which code a frame has, and where that goes on.
+    landmarks: &'t [Cell<u64>],
+}
+
+impl<'t> Map<'t> {
+    /// The saved words, and those of each half of the map, for so many bytes of Java frames.
+    fn lengths(size: usize) -> (usize, usize) {
+        let words = (size_of::<SlowFrame>() + size) / WORD + 1;
+        (words, words.div_ceil(u64::BITS as usize))
+    }
+
+    /// The saved words, and their map.
+    fn of(words: Raw<'t>, size: usize) -> (&'t [Cell<u64>], Self) {
+        // SAFETY: only the continuation's carrier uses the array, which stays in place during `'t`.
+        let all = unsafe { std::slice::from_raw_parts(words.data::<Cell<u64>>(), words.length()) };
+        let (count, half) = Self::lengths(size);
+        let (saved, rest) = all[size_of::<Header>() / WORD..].split_at(count);
+        (saved, Self { references: &rest[..half], landmarks: &rest[half..2 * half] })
+    }
+}
+
+fn mark(bits: &[Cell<u64>], index: usize) {
+    bits[index / 64].update(|word| word | 1 << (index % 64));
+}
+
+#[inline]
+fn for_each_marked(bits: &[Cell<u64>], mut visit: impl FnMut(usize)) {
+    for (index, mut word) in bits.iter().map(Cell::get).enumerate() {
+        while word != 0 {
+            visit(64 * index + word.trailing_zeros() as usize);
+            word &= word - 1;
+        }
+    }
+}
+
+/// A reference is the lower half of its word.
+fn slot_in(word: &Cell<u64>) -> &Slot {
+    // SAFETY: the half is inside the word, and as freely shared.
+    unsafe { &*word.as_ptr().cast() }
+}
+
+fn copy_words(from: &[Cell<u64>], to: &[Cell<u64>]) {
+    // SAFETY: cells may be written through a shared reference, and one side is the stack and the other the heap.
+    unsafe { std::ptr::copy_nonoverlapping(from.as_ptr(), to[..from.len()].as_ptr().cast_mut(), from.len()) }
+}
+
+fn header_of(words: Raw) -> Header {
+    // SAFETY: the array starts with a header, or with zeros, which are one too.
+    unsafe { words.data::<Header>().read() }
 }
 
 /// The numbers by which the class library knows why a continuation cannot yield.
@@ -72,22 +132,10 @@ pub fn frames_of<'t>(continuation: Raw<'t>) -> Option<Frames<'t>> {
 /// As [`frames_of`], with references that are current while the world is stopped. Also returns the stack locks.
 pub fn refresh<'t>(continuation: Raw<'t>) -> Option<(Frames<'t>, Vec<Raw<'t>>)> {
     let (frames, (words, objects)) = frames_of(continuation).zip(chunk_parts(continuation.reference(fields::TAIL)?))?;
-    let mut saved = objects.references();
-    // SAFETY: `freeze` wrote the header.
-    let locks = saved.by_ref().take(unsafe { (*words.data::<Header>()).lock_depth }).flatten().collect();
-    visit_frames(frames, &mut |slot| slot.set(bits(saved.next().flatten())));
-    Some((frames, locks))
-}
-
-fn visit_frames(frames: Frames, visit: &mut dyn FnMut(&Slot)) {
-    for frame in frames {
-        frame.visit_references(visit);
-        // Optimized code keeps its classes alive.
-        let class = frame.method().class();
-        if class.layout.unloadable && !frame.is_optimized() {
-            visit(&Slot::new(class.mirror().bits()));
-        }
-    }
+    let Header { size, references, keepers, lock_depth, .. } = header_of(words);
+    let ((saved, map), mut current) = (Map::of(words, size), objects.references());
+    for_each_marked(map.references, |index| slot_in(&saved[index]).set(bits(current.next().flatten())));
+    Some((frames, objects.references().skip(references + keepers).take(lock_depth).flatten().collect()))
 }
 
 impl<'s> Thread<'s> {
@@ -100,9 +148,9 @@ impl<'s> Thread<'s> {
     pub fn run_continuation(&mut self, continuation: Local, is_started: bool) -> Result<()> {
         // A yield takes the whole lock stack with it.
         self.inflate_stack_locks();
-        let outer_entries = self.inflated_entries.take();
+        let outer_entries = self.head.inflated_entries.take();
         let result = self.enter_continuation(continuation, is_started);
-        self.inflated_entries.set(outer_entries);
+        self.head.inflated_entries.set(outer_entries);
         result
     }
 
@@ -112,12 +160,18 @@ impl<'s> Thread<'s> {
             let (class, arguments) = (fields::CLASS.loaded(), [continuation.into(), false.into()]);
             return self.call_static(class, "enter", "(Ljdk/internal/vm/Continuation;Z)V", &arguments).map(drop);
         };
-        // SAFETY: `freeze` wrote the header.
-        let size = unsafe { (*words.data::<Header>()).size };
+        let size = header_of(words).size;
         if !self.has_stack(masm::trap::current_stack_pointer().saturating_sub(size)) {
             return Err(exception::stack_overflow(self));
         }
         self.call(handles::thaw_method(), &[Value::Bits(size as u64)]).map(drop)
+    }
+
+    /// Enters or leaves a section in which the current continuation may not yield, unless their count would overflow.
+    pub fn change_pins(&self, change: i32) -> bool {
+        self.continuation().is_none_or(|own| {
+            own.get(fields::PINS).checked_add_signed(change).map(|pins| own.set(fields::PINS, pins)).is_some()
+        })
     }
 
     /// Why the current continuation cannot yield, if it cannot.
@@ -126,7 +180,7 @@ impl<'s> Thread<'s> {
         let is_direct = Frames::below_newest_call(self).next().is_some_and(|frame| frame.enters_continuation());
         if continuation.get(fields::PINS) != 0 {
             Some(Pinned::Critical)
-        } else if dialect().monitors_pin && (self.inflated_entries.get() != 0 || !self.stack_locks().is_empty()) {
+        } else if dialect().monitors_pin && (self.head.inflated_entries.get() != 0 || !self.stack_locks().is_empty()) {
             Some(Pinned::Monitor)
         } else {
             (!is_direct).then_some(Pinned::Native)
@@ -143,18 +197,31 @@ impl<'s> Thread<'s> {
 
     /// `Continuation.doYield`.
     pub fn yield_continuation(&mut self) -> Result<Pinned> {
-        match self.pinned() {
-            Some(reason) => Ok(reason),
-            None => {
-                Err(self.reserve_chunk().map_or_else(|thrown| thrown, |_| self.yield_on_return(Resumption::Return)))
-            }
-        }
+        self.pinned().ok_or_else(|| self.yield_on_return(Resumption::Return))
     }
 
-    /// Visits, always in the same order, everything that the newest frames keep alive.
-    fn visit_continuation(&self, visit: &mut dyn FnMut(&Slot)) {
-        self.stack_locks().iter().for_each(&mut *visit);
-        visit_frames(Frames::of(self).newest_call(), visit);
+    /// The words from the slow frame to the zero with which the call stub's frame starts.
+    fn newest_words(&self, size: usize) -> &[Cell<u64>] {
+        // SAFETY: the caller has measured the frames, or the gap for them.
+        unsafe { std::slice::from_raw_parts(self.head.anchor_slow.get() as *const Cell<u64>, Map::lengths(size).0) }
+    }
+
+    /// Walks the newest frames to fill in their map. Returns the objects that keep their code alive.
+    fn draw(&self, map: Map, stack: &[Cell<u64>]) -> SmallVec<[u32; 16]> {
+        let (start, mut keepers) = (stack.as_ptr() as usize, SmallVec::new());
+        map.references.iter().chain(map.landmarks).for_each(|word| word.set(0));
+        for frame in Frames::of(self).newest_call().filter(|frame| frame.size() > 0) {
+            let first = (frame.address - start) / WORD;
+            [first - 1, first].into_iter().for_each(|index| mark(map.landmarks, index));
+            frame.visit_references(&mut |slot| match (std::ptr::from_ref(slot) as usize).wrapping_sub(start) / WORD {
+                index if index < stack.len() => mark(map.references, index),
+                _ => keepers.push(slot.get()),
+            });
+            // Optimized code keeps its classes alive.
+            let class = frame.method().class();
+            keepers.extend((class.layout.unloadable && !frame.is_optimized()).then(|| class.mirror().bits()));
+        }
+        keepers
     }
 
     /// Makes sure that the continuation's chunk can take the newest frames.
@@ -167,14 +234,12 @@ impl<'s> Thread<'s> {
             Some(record) => record,
             None => self.new_known(stack_chunk::CLASS)?,
         };
-        let words = (size_of::<Header>() + size_of::<SlowFrame>() + size) / WORD + 1;
-        let parts = [
-            (stack_chunk::WORDS, Class::primitive(Kind::Long), words),
-            (stack_chunk::OBJECTS, known::object::CLASS.loaded(), references),
-        ];
-        for (field, element, length) in parts {
-            if record.raw(self).read_reference(field.offset()).is_none_or(|array| array.length() < length) {
-                let array = self.new_array(element.array_class(), length)?;
+        let (saved, half) = Map::lengths(size);
+        let words = size_of::<Header>() / WORD + saved + 2 * half;
+        if chunk_parts(record.raw(self)).is_none_or(|old| old.0.length() < words || old.1.length() < references) {
+            let words = self.new_array(Class::primitive(Kind::Long).array_class(), words)?;
+            let objects = self.new_array(known::object::CLASS.loaded().array_class(), references)?;
+            for (field, array) in [(stack_chunk::WORDS, words), (stack_chunk::OBJECTS, objects)] {
                 record.raw(self).set_reference(field, Some(array.raw(self)));
             }
         }
@@ -186,20 +251,35 @@ impl<'s> Thread<'s> {
     pub(super) fn freeze(&self, chunk: &Chunk, resumption: Resumption) -> Outcome {
         let record = chunk.record.raw(self);
         let (words, objects) = chunk_parts(record).expect("the chunk was reserved");
-        let (start, size) = (self.head.anchor_slow.get(), size_of::<SlowFrame>() + chunk.size);
-        // SAFETY: the array was sized for all of this, and the call stub's frame starts with the closing zero.
-        unsafe {
-            words.data::<Header>().write(Header { resumption, size: chunk.size, lock_depth: self.stack_locks().len() });
-            std::ptr::copy_nonoverlapping(start as *const u8, words.data::<Header>().add(1).cast(), size + WORD);
+        let (stack, (saved, map), slots) =
+            (self.newest_words(chunk.size), Map::of(words, chunk.size), slots_of(objects));
+        let mut header = Header { resumption, lock_depth: self.stack_locks().len(), ..header_of(words) };
+        // The earlier frames' code is still kept alive, so no other can have its addresses.
+        let mut is_same = std::mem::replace(&mut header.size, chunk.size) == chunk.size;
+        if is_same {
+            for_each_marked(map.landmarks, |index| is_same &= stack[index] == saved[index]);
         }
-        let mut free = slots_of(objects).iter();
-        self.visit_continuation(&mut |slot| free.next().expect("the chunk has room").set(slot.get()));
+        if !is_same {
+            let keepers = self.draw(map, stack);
+            slots[header.references..][..header.keepers].iter().for_each(|slot| slot.set(0));
+            header.references = map.references.iter().map(|word| word.get().count_ones() as usize).sum();
+            header.keepers = keepers.len();
+            slots[header.references..][..keepers.len()].iter().zip(keepers).for_each(|(slot, keeper)| slot.set(keeper));
+        }
+        let (mut free, used) = (slots.iter(), header.references + header.keepers);
+        for_each_marked(map.references, |index| {
+            free.next().expect("the chunk has room").set(stack[index].get() as u32)
+        });
+        slots[used..][..header.lock_depth].iter().zip(self.stack_locks()).for_each(|(slot, lock)| slot.set(lock.get()));
         if !vm().heap.is_young(objects.object()) {
-            heap::remember(objects.data::<Slot>() as usize, (objects.length() - free.len()) * size_of::<Slot>());
+            heap::remember(slots.as_ptr() as usize, (used + header.lock_depth) * size_of::<Slot>());
         }
+        copy_words(stack, saved);
+        // SAFETY: the array starts with room for it.
+        unsafe { words.data::<Header>().write(header) };
         self.head.lock_depth.set(0);
         record.set(stack_chunk::BOTTOM, 1);
-        Outcome::returning_to(start + size)
+        Outcome::returning_to(stack[stack.len() - 1].as_ptr() as usize)
     }
 
     /// Takes over from a native method that has asked to yield.
@@ -214,20 +294,14 @@ impl<'s> Thread<'s> {
         let record = self.continuation().and_then(|continuation| continuation.reference(fields::TAIL));
         let (record, (words, objects)) =
             record.zip(record.and_then(chunk_parts)).expect("only saved frames are thawed");
-        // SAFETY: `freeze` wrote these, and the gap above the slow frame has the size that the header gives.
-        let header = unsafe {
-            let header = words.data::<Header>().read();
-            let saved = words.data::<Header>().add(1).cast::<u8>();
-            std::ptr::copy_nonoverlapping(
-                saved,
-                self.head.anchor_slow.get() as *mut u8,
-                size_of::<SlowFrame>() + header.size,
-            );
-            header
-        };
+        let (header, slots) = (header_of(words), slots_of(objects));
+        let (stack, (saved, map), mut current) =
+            (self.newest_words(header.size), Map::of(words, header.size), slots.iter());
+        copy_words(saved, stack);
+        for_each_marked(map.references, |index| slot_in(&stack[index]).set(current.next().map_or(0, Slot::take)));
         self.head.lock_depth.set(header.lock_depth as u32);
-        let mut saved = slots_of(objects).iter();
-        self.visit_continuation(&mut |slot| slot.set(saved.next().map_or(0, Slot::take)));
+        let locks = self.stack_locks().iter().zip(&slots[header.references + header.keepers..]);
+        locks.for_each(|(lock, slot)| lock.set(slot.take()));
         record.set(stack_chunk::BOTTOM, 0);
         virtual_threads::resume(self, header.resumption)
     }

@@ -46,7 +46,7 @@ fn delist(record: &'static ThreadRecord) {
 fn bind(record: &ThreadRecord, object: Raw) {
     record.head.carrier_thread.set(object.bits());
     record.head.current_thread.set(object.bits());
-    record.lock_id.set(object.get(known::thread::ID));
+    record.head.lock_id.set(object.get(known::thread::ID));
     object.set(known::thread::RECORD, record.address());
     Status::Runnable.give_to(object);
 }

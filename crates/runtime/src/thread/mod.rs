@@ -110,7 +110,7 @@ impl<'s> Thread<'s> {
         // Where monitors pin, the class library counts on their belonging to the carrier.
         if !crate::dialect().monitors_pin {
             self.inflate_stack_locks();
-            self.lock_id.set(object.get(known::thread::ID));
+            self.head.lock_id.set(object.get(known::thread::ID));
         }
         debugging::debugger().inspect(|debugger| debugger.switched(self));
     }

@@ -52,11 +52,6 @@ pub struct ThreadRecord {
     pub allocated: AtomicU64,
     /// How many JNI critical sections are open. Collections wait for them.
     pub critical_depth: AtomicU32,
-    /// The Java id of the current thread, virtual or not.
-    pub lock_id: Cell<u64>,
-    /// How often the current continuation has entered inflated monitors and not left them, if monitors pin it.
-    pub(crate) inflated_entries: Cell<u32>,
-    pub(crate) last_monitor: Cell<Option<&'static Monitor>>,
     /// The monitor that the thread is waiting on or for.
     pub blocked_on: Cell<Option<&'static Monitor>>,
     /// Whether native code has ever locked an object, which it may leave locked.
@@ -98,7 +93,7 @@ impl ThreadRecord {
         record.allocated.store(0, Relaxed);
         record.delays.iter().for_each(super::Delays::clear);
         // An id that no Java thread has, until the thread has an object.
-        record.lock_id.set(record.address() as u64 | 1 << 62);
+        record.head.lock_id.set(record.address() as u64 | 1 << 62);
         Ok(record)
     }
 
@@ -179,7 +174,7 @@ impl ThreadRecord {
     pub(crate) fn retire_buffer(&self) {
         let unused = self.head.allocation_end.replace(0) - self.head.allocation_top.replace(0);
         self.allocated.fetch_sub(unused as u64, Relaxed);
-        self.last_monitor.set(None);
+        self.head.last_monitor.set(0);
     }
 
     fn own_roots(&self) -> [&Slot; 4] {

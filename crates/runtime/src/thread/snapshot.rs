@@ -75,7 +75,7 @@ impl<'w> Scene<'w> {
         let mut locks = monitor::owned(world);
         for record in world.threads() {
             let objects = record.stack_locks().iter().filter_map(|lock| thread.rooted(lock.get()));
-            locks.extend(objects.map(|object| (record.lock_id.get(), object)));
+            locks.extend(objects.map(|object| (record.head.lock_id.get(), object)));
         }
         Self { world, locks }
     }

@@ -107,7 +107,7 @@ impl Thread<'_> {
     ) -> Result<Option<Outcome>> {
         if !self.can_unmount() {
             monitor.enter_blocking(self, recursions);
-        } else if !monitor.enter_or_queue(self.lock_id.get(), &self.as_waiter(), recursions) {
+        } else if !monitor.enter_or_queue(self.head.lock_id.get(), &self.as_waiter(), recursions) {
             let chunk = self.reserve_chunk()?;
             self.object().inspect(|object| object.set(fields::STATE, BLOCKING));
             return Ok(Some(self.freeze(&chunk, resumption)));
@@ -136,7 +136,7 @@ impl Thread<'_> {
             own.set(fields::TIMEOUT, timeout.map_or(0, |timeout| timeout.as_millis() as i64));
             own.set(fields::STATE, if timeout.is_some() { TIMED_WAITING } else { WAITING });
         }
-        let recursions = monitor.begin_wait(self.lock_id.get(), self.as_waiter());
+        let recursions = monitor.begin_wait(self.head.lock_id.get(), self.as_waiter());
         Err(self.yield_on_return(Resumption::Wait { monitor, recursions }))
     }
 }
@@ -147,7 +147,7 @@ pub(super) fn resume(thread: &mut Thread, resumption: Resumption) -> Result<Outc
         Resumption::Return => Ok(thread.return_from_native()),
         Resumption::Lock(monitor) => thread.lock_or_unmount(monitor),
         Resumption::Wait { monitor, recursions } => {
-            let was_notified = monitor.end_wait(thread.lock_id.get());
+            let was_notified = monitor.end_wait(thread.head.lock_id.get());
             resume(thread, Resumption::Reenter { monitor, recursions, was_notified })
         }
         Resumption::Reenter { monitor, recursions, was_notified } => {

@@ -63,7 +63,7 @@ impl Who {
 
     /// The record is the calling thread's, which may be parked.
     pub fn current(record: &ThreadRecord) -> Self {
-        MOUNTED.get().unwrap_or(Self { id: record.lock_id.get(), is_virtual: false })
+        MOUNTED.get().unwrap_or(Self { id: record.head.lock_id.get(), is_virtual: false })
     }
 }
 

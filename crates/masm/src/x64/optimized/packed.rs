@@ -168,3 +168,23 @@ impl MacroAssembler {
         self.immediate_byte(count);
     }
 }
+
+/// Runs Rust code that has been compiled for this processor's vectors. That holds for what is inlined into `work`.
+#[inline]
+pub fn with_widest_vectors<R>(work: impl FnOnce() -> R) -> R {
+    #[target_feature(enable = "avx512bw,avx512dq,avx512vl")]
+    fn newer<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+    #[target_feature(enable = "avx2")]
+    fn older<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+    match vector_size() {
+        0 => work(),
+        // SAFETY: the processor has these features.
+        WIDEST_VECTOR => unsafe { newer(work) },
+        // SAFETY: as above.
+        _ => unsafe { older(work) },
+    }
+}

@@ -1,10 +1,9 @@
-//! Leaf functions for the bulk work of AES in its usual modes, and of ChaCha20.
+//! Leaf functions for the bulk work of AES in its usual modes.
 
 use super::{Call, field};
 use crate::Raw;
-use aes::cipher::{Array, BlockModeDecrypt, BlockModeEncrypt, InnerIvInit, KeyInit, KeyIvInit, StreamCipher};
+use aes::cipher::{Array, BlockModeDecrypt, BlockModeEncrypt, InnerIvInit, KeyInit, StreamCipher};
 use aes::{Aes128, Aes192, Aes256};
-use chacha20::cipher::StreamCipherSeek;
 use ghash::universal_hash::UniversalHash;
 use smallvec::SmallVec;
 
@@ -98,17 +97,4 @@ pub(super) fn authenticate(call: Call) -> Option<()> {
     let result = u128::from_be_bytes(hash.finalize().into());
     state.set_elements(0, &[(result >> 64) as u64, result as u64]);
     Some(())
-}
-
-/// Makes several blocks of ChaCha20's key stream, and returns their length.
-pub(super) fn dance(call: Call) -> Option<i32> {
-    const BLOCK: u64 = 64;
-    let (state, mut made) = (call.object(0)?.elements::<u32>().first_chunk::<16>()?, [0; 512]);
-    let bytes = state.map(u32::to_le_bytes);
-    let mut cipher =
-        chacha20::ChaCha20::new_from_slices(bytes[4..12].as_flattened(), bytes[13..].as_flattened()).ok()?;
-    cipher.try_seek(u64::from(state[12]) * BLOCK).ok()?;
-    cipher.try_apply_keystream(&mut made).ok()?;
-    call.object(1).filter(|stream| stream.length() >= made.len())?.set_elements(0, &made);
-    Some(made.len() as i32)
 }

@@ -2,6 +2,7 @@
 
 use super::Call;
 use base64_simd::{Base64, Out, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
+use crc_fast::CrcAlgorithm;
 
 /// Java code is as quick for less.
 const SHORTEST_BASE64: usize = 48;
@@ -12,9 +13,11 @@ pub(super) fn crc32(call: Call) -> Option<i32> {
     Some(hasher.finalize() as i32)
 }
 
-/// The class library keeps this one inverted.
+/// The class library keeps this one's state, and not its value.
 pub(super) fn crc32c(call: Call) -> Option<i32> {
-    Some(!crc32c::crc32c_append(!call.int(0) as u32, call.up_to(1)?) as i32)
+    let mut digest = crc_fast::Digest::new_with_init_state(CrcAlgorithm::Crc32Iscsi, (call.int(0) as u32).into());
+    digest.update(call.up_to(1)?);
+    Some(digest.get_state() as i32)
 }
 
 pub(super) fn adler32(call: Call) -> Option<i32> {

@@ -1,12 +1,14 @@
 //! The methods of the JDK that get a fast path in front of their ordinary code.
 
 mod big_integers;
+mod chacha;
 mod ciphers;
 mod digests;
 mod encodings;
 mod numbers;
 mod objects;
 mod text;
+mod threads;
 
 use crate::objects::raw::Primitive;
 use crate::thread::ThreadRecord;
@@ -135,6 +137,11 @@ leaves! {
     "java/lang/Object" "notify" "()V" => |call| call.0.try_notify(call.object(0)?, false).then_some(()),
     "java/lang/Object" "notifyAll" "()V" => |call| call.0.try_notify(call.object(0)?, true).then_some(()),
     "java/lang/Thread" "holdsLock" "(Ljava/lang/Object;)Z" => |call| Some(call.0.holds_lock(call.object(0)?)),
+    "java/lang/Thread" "setCurrentThread" "(Ljava/lang/Thread;)V" => threads::set_current,
+    "java/lang/Thread" "scopedValueCache" "()[Ljava/lang/Object;" => threads::scoped_value_cache,
+    "java/lang/Thread" "setScopedValueCache" "([Ljava/lang/Object;)V" => threads::set_scoped_value_cache,
+    "jdk/internal/vm/Continuation" "pin" "()V" => |call| threads::change_pins(call, 1),
+    "jdk/internal/vm/Continuation" "unpin" "()V" => |call| threads::change_pins(call, -1),
     "java/lang/Class" "isAssignableFrom" "(Ljava/lang/Class;)Z" => objects::is_assignable,
     "java/lang/Class" "isHidden" "()Z" => |call| Some(call.object(0)?.mirrored().is_hidden),
     "java/lang/Class" "isArray" "()Z" => |call| Some(call.object(0)?.mirrored().is_array()),
@@ -171,7 +178,8 @@ leaves! {
     "com/sun/crypto/provider/CipherBlockChaining" "implEncrypt" "([BII[BI)I" => |call| ciphers::chain(call, true),
     "com/sun/crypto/provider/CipherBlockChaining" "implDecrypt" "([BII[BI)I" => |call| ciphers::chain(call, false),
     "com/sun/crypto/provider/GHASH" "processBlocks" "([BII[J[J)V" => ciphers::authenticate,
-    "com/sun/crypto/provider/ChaCha20Cipher" "implChaCha20Block" "([I[B)I" => ciphers::dance,
+    "com/sun/crypto/provider/ChaCha20Cipher" "implChaCha20Block" "([I[B)I" => chacha::make_stream,
+    "com/sun/crypto/provider/Poly1305" "processMultipleBlocks" "([BII[J[J)V" => chacha::authenticate,
     "java/util/zip/CRC32" "updateBytes0" "(I[BII)I" => encodings::crc32,
     "java/util/zip/CRC32C" "updateBytes" "(I[BII)I" => encodings::crc32c,
     "java/util/zip/Adler32" "updateBytes" "(I[BII)I" => encodings::adler32,
