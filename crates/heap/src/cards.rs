@@ -4,7 +4,7 @@ use crate::object::{Object, address, objects_in};
 use abi::object::{CARD_TABLE_DISTANCE, DIRTY_CARD, card_shift, reference_shift};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use sys::memory::PAGE;
+use sys::memory::{CACHE_LINE, PAGE};
 
 #[inline]
 fn card_size() -> usize {
@@ -46,6 +46,12 @@ pub fn take_dirty(range: Range<usize>) -> Vec<Range<usize>> {
     dirty
 }
 
+/// Starts to load a card's bytes, and those before them, where its first object is likely to start.
+#[inline]
+pub fn prefetch(card: &Range<usize>) {
+    (card.start - CACHE_LINE..card.end).step_by(CACHE_LINE).for_each(|line| sys::memory::prefetch(address(line)));
+}
+
 /// For each card of the fixed and old spaces, the object that covers its start.
 pub struct ObjectStarts(usize);
 
@@ -65,6 +71,11 @@ impl ObjectStarts {
     fn entry(&self, card: usize) -> &AtomicU32 {
         // SAFETY: the table has an entry for each card of both spaces.
         unsafe { &*(self.0 as *const AtomicU32).add(card >> card_shift()) }
+    }
+
+    #[inline]
+    pub fn prefetch(&self, card: &Range<usize>) {
+        sys::memory::prefetch(self.entry(card.start).as_ptr() as usize);
     }
 
     /// Notes the extent of an object or a filler.

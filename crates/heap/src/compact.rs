@@ -5,15 +5,16 @@
 
 use crate::cards::ObjectStarts;
 use crate::marks::Marks;
+use crate::object::write_filler;
 use crate::{ReferenceFields, address, team};
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use sys::memory::CACHE_LINE;
 
 const STRETCH_SIZE: usize = 256 << 10;
 /// Each object's place depends on the header before it, so the walk would otherwise wait for one miss after another.
 const LOOK_AHEAD: usize = 1536;
-const CACHE_LINE: usize = 64;
 
 pub struct Compaction<'a> {
     pub marks: &'a Marks,
@@ -23,6 +24,23 @@ pub struct Compaction<'a> {
 
 /// Live objects that are adjacent, and where the first goes.
 type Run = (Range<usize>, usize);
+
+/// Where the stretches end that are not worth moving, with at most `tolerated` dead bytes, and how many they have.
+pub fn dense_prefix(marks: &Marks, old: Range<usize>, tolerated: usize) -> (usize, usize) {
+    /// A prefix has at most one dead byte in this many.
+    const DENSITY: usize = 16;
+    let (mut prefix, mut dead) = ((old.start, 0), 0);
+    for end in (old.start + STRETCH_SIZE..=old.end).step_by(STRETCH_SIZE) {
+        let gaps = STRETCH_SIZE - marks.live_size(end - STRETCH_SIZE..end);
+        dead += gaps;
+        if dead > tolerated {
+            break;
+        } else if dead * DENSITY <= end - old.start && gaps * DENSITY <= STRETCH_SIZE {
+            prefix = (end, dead);
+        }
+    }
+    prefix
+}
 
 impl Compaction<'_> {
     /// The ranges are in address order, and have been planned.
@@ -61,23 +79,40 @@ impl Compaction<'_> {
     }
 
     fn update(&self, range: Range<usize>, runs: &mut Vec<Run>) {
-        let mut fetched = range.start;
-        for object in self.marks.objects_in(range) {
-            fetched = fetched.max(object.offset());
-            while fetched < object.offset() + LOOK_AHEAD {
+        let stays = self.marks.stays(range.start);
+        let (mut fetched, mut covered) = (range.start, self.marks.past_overhang(range.start));
+        for (object, extent) in self.marks.objects_in(range.clone()) {
+            fetched = fetched.max(extent.start);
+            while fetched < extent.start + LOOK_AHEAD {
                 sys::memory::prefetch(address(fetched));
                 fetched += CACHE_LINE;
             }
             object.for_each_field(self.fields, |slot| self.marks.forward(slot));
-            let (start, size) = (object.offset(), object.size());
+            if stays {
+                self.cover(std::mem::replace(&mut covered, extent.end)..extent.start);
+                continue;
+            }
             let target = match runs.last_mut() {
-                Some((source, target)) if source.end == start => {
-                    source.end += size;
-                    *target + (start - source.start)
+                Some((source, target)) if source.end == extent.start => {
+                    source.end = extent.end;
+                    *target + (extent.start - source.start)
                 }
-                _ => runs.push_mut((start..start + size, self.marks.destination(object).offset())).1,
+                _ => runs.push_mut((extent.clone(), self.marks.destination(object).offset())).1,
             };
-            self.starts.record(target..target + size);
+            self.starts.record(target..target + extent.len());
+        }
+        if stays {
+            self.cover(covered..range.end);
+        }
+    }
+
+    /// Hides dead objects that stay, whose classes and references may be gone.
+    #[inline]
+    fn cover(&self, gap: Range<usize>) {
+        if !gap.is_empty() {
+            self.starts.record(gap.clone());
+            // SAFETY: nothing in it is marked.
+            unsafe { write_filler(gap) };
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The full collection: marks what is alive, then slides the survivors together in the old space.
 
-use crate::compact::Compaction;
+use crate::compact::{self, Compaction};
 use crate::marks::Marks;
 use crate::object::{objects_in, write_filler};
 use crate::references::{self, Discovered, Tracer};
@@ -11,11 +11,11 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// How many objects a marker lets the processor fetch while it scans another.
-const PREFETCHED: usize = 8;
+const PREFETCHED: usize = 16;
 
 struct Marker<'a> {
     marks: &'a Marks,
-    /// Objects that were unmarked when a reference to them was met.
+    /// The objects that references have led to. Some may be marked by now.
     unscanned: Vec<Object>,
     discovered: Discovered,
     fields: ReferenceFields,
@@ -37,9 +37,9 @@ pub(crate) fn collect(
     };
     let (team, helpers) =
         (Team::default(), heap.limits.helpers(heap.old.used() + heap.survivors[state.occupied].used()));
-    let marks = &heap.clear_marks(helpers > 0);
+    let mut marks = heap.clear_marks(helpers > 0);
     let new_marker = || Marker {
-        marks,
+        marks: &marks,
         unscanned: Vec::new(),
         discovered: Discovered::default(),
         fields,
@@ -59,8 +59,14 @@ pub(crate) fn collect(
     references::process(&mut marker, fields, heap.pending_slot());
 
     let moving = [&heap.old, &heap.eden, &heap.survivors[state.occupied]].map(|space| space.occupied());
-    let start = if kind == Collection::IntoFixed { heap.fixed.top() } else { heap.old.start };
-    let end = marks.plan(&moving, start);
+    let tolerated_gaps = if kind == Collection::Full { heap.limits.tolerated_gaps(heap.old.used()) } else { 0 };
+    let (dense_end, gaps) = match kind {
+        Collection::IntoFixed => (heap.old.start, 0),
+        _ => compact::dense_prefix(&marks, heap.old.occupied(), tolerated_gaps),
+    };
+    heap.old_gaps.store(gaps, Relaxed);
+    let end = marks.plan(&moving, dense_end, if kind == Collection::IntoFixed { heap.fixed.top() } else { dense_end });
+    let marks = &marks;
     roots.visit_strong(kind, &mut |slot| marks.forward(slot));
     marks.forward(heap.pending_slot());
     roots.update_weak(kind, &|object| marks.is_marked(object).then(|| marks.destination(object)));
@@ -124,7 +130,12 @@ impl Marker<'_> {
                 self.discovered.add(object, strength);
             }
         }
-        object.for_each_reference(|slot| self.trace_field(slot));
+        // A look at the marks is likely to miss the cache, so it waits. But a long array could flood the stack.
+        if layout.shape == Shape::ObjectArray {
+            object.for_each_reference(|slot| self.trace_field(slot));
+        } else {
+            object.for_each_reference(|slot| self.unscanned.extend(Object::in_slot(slot)));
+        }
     }
 }
 
@@ -151,6 +162,7 @@ impl Tracer for Marker<'_> {
                 && let Some(object) = self.unscanned.pop()
             {
                 object.prefetch();
+                self.marks.prefetch(object);
                 arriving.push_back(object);
             }
             let Some(object) = arriving.pop_front() else { return };

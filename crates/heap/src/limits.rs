@@ -103,6 +103,11 @@ impl Limits {
         (self.max / 64).max(SMALLEST_EDEN)
     }
 
+    /// How many dead bytes a full collection may leave in the old space, to spare the moving of what lies behind.
+    pub(crate) fn tolerated_gaps(&self, old_used: usize) -> usize {
+        (self.max.saturating_sub(old_used) / 8).min(old_used / 32)
+    }
+
     pub(crate) fn is_exhausted(&self, old_used: usize) -> bool {
         old_used + self.reserve() > self.max
     }

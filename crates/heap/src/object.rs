@@ -45,6 +45,15 @@ pub struct Layout {
     pub unloadable: bool,
 }
 
+impl Layout {
+    #[inline]
+    pub(crate) fn may_refer(&self) -> bool {
+        self.near_references != 0
+            || !self.far_references.is_empty()
+            || !matches!(self.shape, Shape::Instance | Shape::PrimitiveArray)
+    }
+}
+
 /// A compressed reference that is not null. It is valid until the next collection, unless its object is fixed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 #[repr(transparent)]

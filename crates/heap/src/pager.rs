@@ -1,7 +1,8 @@
 //! Has eden's pages ready before the program first reaches them, because faults can take half of a short run.
 //!
 //! Huge pages are usually the cheapest. But a virtual machine that returns its free memory to its host pays several
-//! times more for them than for small ones, so the first that is slow ends their use.
+//! times more for them than for small ones, so the first that is slow ends their use, until the program has run
+//! so long that it gains more from fewer misses in the TLB.
 
 use crate::object::address;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
@@ -25,12 +26,13 @@ pub struct Pager {
     ready: AtomicUsize,
     has_started: AtomicBool,
     has_thread: AtomicBool,
+    keeps_huge_pages: AtomicBool,
 }
 
 impl Pager {
     pub fn new(start: usize) -> Self {
-        let (has_started, has_thread) = Default::default();
-        Self { start, wanted: 0.into(), ready: (start + UNAIDED).into(), has_started, has_thread }
+        let (has_started, has_thread, keeps_huge_pages) = Default::default();
+        Self { start, wanted: 0.into(), ready: (start + UNAIDED).into(), has_started, has_thread, keeps_huge_pages }
     }
 
     /// Told that untouched memory has been taken up to `top`, of an eden that ends at `limit`.
@@ -55,6 +57,11 @@ impl Pager {
         self.ready.fetch_min(kept / BATCH * BATCH, Relaxed);
     }
 
+    /// Stops judging huge pages, and says whether this is the first call.
+    pub fn keep_huge_pages(&self) -> bool {
+        !self.keeps_huge_pages.swap(true, Relaxed)
+    }
+
     fn serve(&self) {
         sys::thread::set_name("Pronto pager");
         loop {
@@ -67,7 +74,10 @@ impl Pager {
     fn catch_up(&self, wanted: u32) {
         let next = |ready: usize| Some(ready + BATCH).filter(|&end| end <= wanted as usize * BATCH);
         while let Ok(start) = self.ready.fetch_update(Relaxed, Relaxed, next) {
-            if address(start).is_multiple_of(HUGE_PAGE) && touch(address(start)) > SLOW_HUGE_PAGE {
+            if address(start).is_multiple_of(HUGE_PAGE)
+                && touch(address(start)) > SLOW_HUGE_PAGE
+                && !self.keeps_huge_pages.load(Relaxed)
+            {
                 sys::memory::give_up_huge_pages();
             }
             sys::memory::populate(address(start), BATCH, true);

@@ -11,8 +11,8 @@ const FIRST_OLD: usize = 96 * MEGABYTE;
 const TOLERATED_OVERHEAD: f64 = 0.03;
 /// More memory has its price too, so collections must first have taken this long for each megabyte of eden.
 const RENT: Duration = Duration::from_millis(1);
-/// While much survives, eden doubles only after so many collections, in case that lives just longer than eden lasts.
-const PATIENCE: u32 = 4;
+/// A program that has run this long is likely to earn back what its memory costs to set up.
+const LASTING: Duration = Duration::from_secs(10);
 
 /// Eden halves when a collection has more than this to copy for each of its threads.
 const COPIED_PER_THREAD: usize = 48 * MEGABYTE;
@@ -23,10 +23,11 @@ pub struct Sizing {
     /// The budgets until the next collection.
     pub eden: usize,
     pub old: usize,
+    started: Instant,
     last_collection: Instant,
-    /// What was in use after it, and how many in a row have added much to that.
+    /// What was in use after it, and whether it has added much to that.
     last_used: usize,
-    growing_streak: u32,
+    is_growing: bool,
     /// How long the collections that took too large a share have taken since eden last grew.
     paid: Duration,
 }
@@ -34,14 +35,16 @@ pub struct Sizing {
 impl Sizing {
     pub fn new(limits: Limits) -> Self {
         let wanted_eden = limits.young.unwrap_or(FIRST_EDEN).min(limits.largest_eden());
+        let now = Instant::now();
         let mut sizing = Self {
             limits,
             wanted_eden,
             eden: 0,
             old: 0,
-            last_collection: Instant::now(),
+            started: now,
+            last_collection: now,
             last_used: 0,
-            growing_streak: 0,
+            is_growing: false,
             paid: Duration::ZERO,
         };
         sizing.after_full(0);
@@ -53,24 +56,27 @@ impl Sizing {
         self.wanted_eden = Self::new(self.limits).wanted_eden;
     }
 
-    /// How much the next young collection may keep young.
+    pub fn is_lasting(&self) -> bool {
+        self.started.elapsed() > LASTING
+    }
+
+    /// How much the next young collection may keep young. Data that is being built up is not worth copying twice.
     pub fn survivor_room(&self) -> usize {
-        if self.growing_streak > 0 { self.eden / 16 } else { survivor_size(self.eden) }
+        if self.is_growing { self.eden / 16 } else { survivor_size(self.eden) }
     }
 
     /// `work` is the leading thread's processor time. Waiting for a processor is no reason for a larger eden.
     pub fn after_young(&mut self, work: Duration, used: usize, copied: usize) {
         let period = std::mem::replace(&mut self.last_collection, Instant::now()).elapsed();
-        // A program that is building up its data gains nothing from a larger eden, or from copying that twice.
-        let is_growing = used.saturating_sub(std::mem::replace(&mut self.last_used, used)).min(copied) > self.eden / 4;
-        self.growing_streak = if is_growing { self.growing_streak + 1 } else { 0 };
+        self.is_growing = used.saturating_sub(std::mem::replace(&mut self.last_used, used)).min(copied) > self.eden / 4;
         let most_copied = COPIED_PER_THREAD * (1 + self.limits.helpers(copied));
-        let may_help = self.growing_streak.is_multiple_of(PATIENCE) && 2 * copied <= most_copied;
         let is_costly = work.as_secs_f64() > period.as_secs_f64() * TOLERATED_OVERHEAD;
-        self.paid = if is_costly { self.paid + work } else { self.paid / 2 };
+        // A program that is building up its data gains from a larger eden only if that lives just longer than eden.
+        let avoidable = if self.is_growing { work / 4 } else { work };
+        self.paid = if is_costly { self.paid + avoidable } else { self.paid / 2 };
         if copied > most_copied && self.limits.young.is_none() {
             self.wanted_eden = (self.wanted_eden / 2).max(FIRST_EDEN).min(self.limits.largest_eden());
-        } else if may_help && self.paid > RENT * (self.wanted_eden / MEGABYTE) as u32 {
+        } else if 2 * copied <= most_copied && self.paid > RENT * (self.wanted_eden / MEGABYTE) as u32 {
             self.paid = Duration::ZERO;
             self.wanted_eden = (2 * self.wanted_eden).min(self.limits.largest_eden());
         }

@@ -19,6 +19,9 @@ const TENURING_AGE: u32 = 2;
 /// A thread takes the room for its copies in pieces of this size, and larger objects one by one.
 const BUFFER_SIZE: usize = 32 << 10;
 const CARDS_AT_ONCE: usize = 64;
+/// How far ahead the processor is told of the cards to scan, and of the bytes to copy.
+const CARDS_AHEAD: usize = 4;
+const BYTES_AHEAD: usize = 256;
 
 /// The spaces that are copied to.
 const OLD: usize = 0;
@@ -28,7 +31,9 @@ const SURVIVOR: usize = 1;
 struct Job<'h> {
     /// References from here up are young.
     first_young: u32,
-    /// The old space and the survivor space being filled.
+    /// The references into the survivor space being filled.
+    target: Range<u32>,
+    /// The old space and that survivor space.
     spaces: [&'h Space; 2],
     starts: &'h ObjectStarts,
     /// The dirty cards.
@@ -43,6 +48,8 @@ struct Copier<'j> {
     job: &'j Job<'j>,
     /// What is free of this thread's piece of each space.
     buffers: [Range<usize>; 2],
+    /// Whether the survivor space still has room.
+    keeps_young: bool,
     /// Copies whose fields are not updated yet. Last in, first out keeps children near their parents.
     unscanned: Vec<Object>,
     discovered: Discovered,
@@ -59,6 +66,7 @@ pub(crate) fn collect(heap: &Heap, state: &mut State, roots: &mut dyn Roots, fie
     heap.old.set_budget(heap.old.end - heap.old.start);
     let job = Job {
         first_young: (heap.eden.start >> reference_shift()) as u32,
+        target: (target.start >> reference_shift()) as u32..(target.end >> reference_shift()) as u32,
         spaces: [&heap.old, target],
         starts: &heap.starts,
         cards,
@@ -101,6 +109,28 @@ fn copy_in(word: u64) -> Option<Object> {
     unsafe { Object::from_bits(if word as u32 & LOCK_MASK == FORWARDED { (word >> 32) as u32 } else { 0 }) }
 }
 
+/// Most objects are so small that a call would cost more than the copying.
+///
+/// # Safety
+/// Both addresses have `size` bytes, which is at least 8, and the two do not overlap.
+#[inline(always)]
+unsafe fn copy_object(from: usize, to: usize, size: usize) {
+    // SAFETY: each part lies inside the object.
+    let copy_part = |offset, size| unsafe {
+        std::ptr::copy_nonoverlapping((from + offset) as *const u8, (to + offset) as *mut u8, size)
+    };
+    let copy_ends = |width| {
+        copy_part(0, width);
+        copy_part(size - width, width);
+    };
+    match size {
+        ..=16 => copy_ends(8),
+        17..=32 => copy_ends(16),
+        33..=64 => copy_ends(32),
+        _ => copy_part(0, size),
+    }
+}
+
 impl Job<'_> {
     /// An old object is taken to be alive, so its referent is too.
     #[inline]
@@ -118,7 +148,13 @@ impl Job<'_> {
 
 impl<'j> Copier<'j> {
     fn new(job: &'j Job) -> Self {
-        Self { job, buffers: Default::default(), unscanned: Vec::new(), discovered: Discovered::default() }
+        Self {
+            job,
+            buffers: Default::default(),
+            keeps_young: true,
+            unscanned: Vec::new(),
+            discovered: Discovered::default(),
+        }
     }
 
     fn work(mut self) -> Self {
@@ -132,7 +168,10 @@ impl<'j> Copier<'j> {
                     slots.push(slot);
                 }
             };
-            for card in cards {
+            cards.iter().for_each(|card| job.starts.prefetch(card));
+            cards.iter().take(CARDS_AHEAD).for_each(cards::prefetch);
+            for (index, card) in cards.iter().enumerate() {
+                cards.get(index + CARDS_AHEAD).inspect(|card| cards::prefetch(card));
                 job.starts.objects_on(card).for_each(|object| job.scan_on_card(object, card, &mut note));
             }
             slots.drain(..).for_each(|slot| self.trace_field(slot));
@@ -162,8 +201,7 @@ impl<'j> Copier<'j> {
 
     #[inline]
     fn is_settled(&self, object: Object) -> bool {
-        let target = self.job.spaces[SURVIVOR];
-        object.bits() < self.job.first_young || (target.start..target.end).contains(&object.offset())
+        object.bits() < self.job.first_young || self.job.target.contains(&object.bits())
     }
 
     fn survivor(&self, object: Object) -> Option<Object> {
@@ -183,31 +221,44 @@ impl<'j> Copier<'j> {
     }
 
     /// Takes room in one of the two spaces.
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, space: usize, size: usize) -> Option<usize> {
-        if self.buffers[space].end - self.buffers[space].start < size {
-            if size > BUFFER_SIZE / 8 {
-                return self.job.spaces[space].take(size);
-            }
-            let start = self.job.spaces[space].take(BUFFER_SIZE)?;
-            self.replace_buffer(space, start..start + BUFFER_SIZE);
+        let start = self.buffers[space].start;
+        if start + size > self.buffers[space].end {
+            return self.take_anew(space, size);
         }
-        self.buffers[space].start += size;
-        Some(self.buffers[space].start - size)
+        self.buffers[space].start = start + size;
+        Some(start)
+    }
+
+    #[cold]
+    fn take_anew(&mut self, space: usize, size: usize) -> Option<usize> {
+        if size > BUFFER_SIZE / 8 {
+            return self.job.spaces[space].take(size);
+        }
+        let start = self.job.spaces[space].take(BUFFER_SIZE);
+        self.keeps_young &= space == OLD || start.is_some();
+        start.inspect(|start| self.replace_buffer(space, start + size..start + BUFFER_SIZE))
     }
 
     fn copy(&mut self, object: Object, word: u64) -> Object {
         let layout = crate::object::layout_of(word as u32);
         let size = object.size_by(layout);
-        let young = (word as u32 & AGE_MASK < TENURING_AGE << AGE_SHIFT).then(|| self.take(SURVIVOR, size)).flatten();
+        let stays_young = self.keeps_young && word as u32 & AGE_MASK < TENURING_AGE << AGE_SHIFT;
+        let young = if stays_young { self.take(SURVIVOR, size) } else { None };
         let start = young.unwrap_or_else(|| {
             let start = self.take(OLD, size).expect("the old space has room for the whole nursery");
             self.job.starts.record(start..start + size);
             start
         });
+        let (from, to) = (object.address(), address(start));
+        // The swap below waits for every store before it.
+        sys::memory::prefetch(to + size + BYTES_AHEAD);
+        // An object's parts tend to be made just before it, and the processor expects no walk downwards.
+        sys::memory::prefetch(from - BYTES_AHEAD);
         // SAFETY: the destination was just taken.
         let copy = unsafe {
-            std::ptr::copy_nonoverlapping(object.address() as *const u64, address(start) as *mut u64, size / 8);
+            copy_object(from, to, size);
             Object::at(start)
         };
         first_word(copy).store(word + (u64::from(young.is_some()) << AGE_SHIFT), Relaxed);
@@ -221,7 +272,7 @@ impl<'j> Copier<'j> {
             unsafe { write_filler(start..start + size) };
             return winner;
         }
-        if layout.shape != Shape::PrimitiveArray {
+        if layout.may_refer() {
             self.unscanned.push(copy);
         }
         copy

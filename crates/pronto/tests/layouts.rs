@@ -68,6 +68,16 @@ fn expect(name: &str, setting: &str, modes: &[&str], expected: &str) {
 }
 
 #[test]
+fn with_objects_beyond_32_gigabytes() {
+    expect(
+        "Sparse",
+        ":",
+        &["-Xmx72g -XX:+ProntoVerifyHeap"],
+        "64 GB in 4 arrays, and a list that sums to 4499998500000\n",
+    );
+}
+
+#[test]
 fn with_more_code_than_there_is_room_for() {
     let expected = "Metaspace\nrecovered\n".repeat(2);
     expect("Prolific", "ulimit -v 1048576", &["", "-XX:ProntoOptimizeAfter=2"], &expected);

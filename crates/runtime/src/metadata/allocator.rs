@@ -13,6 +13,8 @@ const SMALLEST_CHUNK: usize = 512;
 const LARGEST_SHARED_CHUNK: usize = 64 << 10;
 /// Code pages are shared memory, whose faults are slow enough to batch.
 const CODE_BATCH: usize = 32 << 10;
+/// Code that has been written leaves the writable view in pieces of this size, or it would count twice as resident.
+const CODE_RELEASE: usize = 256 << 10;
 
 /// What room is asked for, with how many parts of each area that must leave free. The last parts serve the records
 /// that cannot be refused, such as reference maps.
@@ -116,6 +118,12 @@ impl Metadata {
         let [ready, needed] = [old_end, start + size].map(|end| end.next_multiple_of(CODE_BATCH));
         if area == Area::Code && needed > ready {
             sys::memory::populate(self.space.writable_start(area) + ready, needed - ready, true);
+            let [released, written] =
+                [ready, needed].map(|end| end.saturating_sub(CODE_RELEASE / 2) / CODE_RELEASE * CODE_RELEASE);
+            if written > released {
+                // SAFETY: shared memory keeps its content, and comes back when it is written again.
+                unsafe { sys::memory::discard(self.space.writable_start(area), written) };
+            }
         }
         start
     }
