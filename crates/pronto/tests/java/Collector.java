@@ -17,7 +17,25 @@ public class Collector {
         @Override @SuppressWarnings("removal") protected void finalize() { FINALIZED.countDown(); }
     }
 
+    /** So few old objects die that their neighbours stay in place. Those then refer to young ones. */
+    static long thinOut() {
+        Object[][] boxes = new Object[20_000][];
+        Arrays.setAll(boxes, index -> new Object[1 + index % 150]);
+        long sum = 0;
+        for (int round = 0; round < 4; round++) {
+            System.gc();
+            for (int index = 0; index < boxes.length; index++) {
+                if (boxes[index] != null) boxes[index][0] = new long[] {index + round};
+                if (index % 200 == round) boxes[index] = null;
+            }
+            for (int garbage = 0; garbage < 200; garbage++) sum += new byte[100_000 + garbage].clone().length;
+            for (Object[] box : boxes) sum += box == null ? 0 : ((long[]) box[0])[0];
+        }
+        return sum;
+    }
+
     public static void main(String[] arguments) throws Exception {
+        System.out.println(thinOut());
         Tree[] kept = new Tree[64];
         Object identity = new Object();
         int hash = identity.hashCode();
