@@ -48,6 +48,8 @@ fn detach() {
             libc::_exit(0);
         }
         libc::setsid();
+        // The kernel may share the processors out among sessions first.
+        _ = std::fs::write("/proc/self/autogroup", "19");
         libc::nice(19);
         libc::sched_setscheduler(0, libc::SCHED_IDLE, &libc::sched_param { sched_priority: 0 });
     }

@@ -26,6 +26,8 @@ pub struct Header {
     pub class_names: crate::jars::Names,
     /// The addresses of the native methods that have set up C code, in their order.
     pub replays: Vec<usize>,
+    /// What the boot has printed to standard error.
+    pub warnings: Vec<u8>,
     /// How many of the methods in its journals it has code for, and how many it lacks.
     pub methods: usize,
     pub missed_methods: usize,

@@ -6,6 +6,7 @@ use runtime::execution::compile::{self, Linkage};
 use runtime::execution::tiers;
 use runtime::known::{self, class_loader};
 use runtime::{Class, Loader, Local, Method, Raw, Result, Thread, Value, dialect, globals, vm};
+use std::io::Write;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 /// A class that the image has initialized.
@@ -39,7 +40,7 @@ impl<'t> Place<'t> {
         self.0.write_reference(self.1.offset as usize, value);
     }
 
-    fn bits(self) -> u64 {
+    pub fn bits(self) -> u64 {
         self.0.read_bits(self.1.offset as usize, self.1.kind)
     }
 
@@ -73,10 +74,8 @@ pub fn resume(thread: &mut Thread) -> Result<()> {
         methods.filter_map(Method::linkage).for_each(announce);
         tiers::saved_code().for_each(|code| code.announce());
     }
-    let lacks_features = START
-        .get()
-        .and_then(|start| start.restored.as_ref())
-        .is_some_and(|header| header.features != 0 && header.features & !masm::features() != 0);
+    let header = START.get().and_then(|start| start.restored.as_ref()).expect("an image has been mapped");
+    let lacks_features = header.features != 0 && header.features & !masm::features() != 0;
     if lacks_features || !vm().options.optimizer.is_on || vm().options.optimizer.threshold.is_some() {
         tiers::ignore_saved_code();
     }
@@ -94,6 +93,7 @@ pub fn resume(thread: &mut Thread) -> Result<()> {
     {
         eprintln!("WARNING: java.io.tmpdir directory does not exist");
     }
+    _ = std::io::stderr().write_all(&header.warnings);
     Ok(())
 }
 

@@ -57,6 +57,8 @@ impl Parser {
             ("OnOutOfMemoryError", Text(command)) => options.on_out_of_memory.push(command.to_vec()),
             ("ShowCodeDetailsInExceptionMessages", Switch(on)) => options.helpful_null_messages = on,
             ("DisplayVMOutputToStderr", Switch(on)) => options.prints_to_stderr = on,
+            ("PrintFlagsFinal", Switch(on)) => options.prints_flags = on,
+            ("PrintCommandLineFlags", Switch(on)) => options.prints_flags_as_options = on,
             ("PrintWarnings", Switch(on)) => self.hides_warnings = !on,
             ("ShowHiddenFrames", Switch(on)) => options.show_hidden_frames = on,
             ("MaxJavaStackTraceDepth", Integer(depth)) => {

@@ -83,6 +83,13 @@ pub(crate) fn parse<'a>(setting: &'a [u8], unlocked: &Unlocked) -> Result<(&'sta
     }
 }
 
+impl crate::VmOptions {
+    /// HotSpot's names for the type and the kind of one of its flags.
+    pub fn classify_flag(name: &str) -> Option<[&'static str; 2]> {
+        Flag::named(name).map(|flag| [flag.value_type, flag.kind])
+    }
+}
+
 impl Flag {
     fn named(name: &str) -> Option<Flag> {
         let line_start = format!("\n{name} ");

@@ -92,6 +92,8 @@ pub struct VmOptions {
     pub on_out_of_memory: Vec<Vec<u8>>,
     /// Whether the VM's own messages go to standard error.
     pub prints_to_stderr: bool,
+    pub prints_flags: bool,
+    pub prints_flags_as_options: bool,
     pub helpful_null_messages: bool,
     pub show_hidden_frames: bool,
     /// The most frames that a stack trace keeps; `usize::MAX` for no limit.
@@ -148,6 +150,8 @@ impl Default for VmOptions {
             dynamic_agents: None,
             on_out_of_memory: Vec::new(),
             prints_to_stderr: false,
+            prints_flags: false,
+            prints_flags_as_options: false,
             helpful_null_messages: true,
             show_hidden_frames: false,
             max_stack_trace_depth: 1024,

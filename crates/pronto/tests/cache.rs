@@ -193,6 +193,19 @@ fn a_security_manager_that_only_some_runs_install_guards_its_packages() {
 }
 
 #[test]
+fn the_warnings_of_a_boot_are_repeated() {
+    let site = Site::new();
+    let arguments =
+        "--add-modules=jdk.incubator.vector --add-opens=java.base/none=ALL-UNNAMED -cp probe.jar Probe part 2>&1";
+    let expected = site.shell(&format!("\"${{JAR%jar}}java\" {arguments}"));
+    assert!(expected.contains("WARNING") && site.fill(arguments) == expected);
+    assert_eq!(site.fill(arguments), expected);
+    assert!(
+        site.shell(&format!("\"$JAVA\" -XX:+ProntoTraceCache {arguments}")).contains("restored the program's image")
+    );
+}
+
+#[test]
 fn a_signal_ends_a_program_that_has_one_thread() {
     let site = Site::new();
     for activity in ["reading", "sleeping", "computing"] {

@@ -81,6 +81,18 @@ fn a_full_heap_is_dumped() {
 }
 
 #[test]
+fn scripts_find_the_flags_where_they_ask_for_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let heap_size = |java: &Path| {
+        let options =
+            ["-Xmx64m", "-XX:+PrintFlagsFinal", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DisplayVMOutputToStderr"];
+        let (_, table) = outcome(command(java, folder.path()).args(options).args(["-Xshare:off", "-version"]));
+        table.lines().find(|line| line.contains(" MaxHeapSize ")).unwrap().to_owned()
+    };
+    assert_eq!(heap_size(PRONTO.as_ref()), heap_size(&stock_tool("java")));
+}
+
+#[test]
 fn an_agent_sees_classes_as_they_load() {
     let scratch = prepare(&["Watched"]);
     let folder = scratch.path();

@@ -120,8 +120,8 @@ fn perform(thread: &mut Thread, fields: &[Vec<u8>; FIELDS - 1]) -> commands::Out
         "properties" => commands::properties(thread, "serializePropertiesToByteArray"),
         "agentProperties" => commands::properties(thread, "serializeAgentPropertiesToByteArray"),
         "printflag" => {
-            let flag = natives::management::flags::all().into_iter().find(|(name, _)| *name == first);
-            flag.map(|(name, setting)| setting.spell(name) + "\n").ok_or_else(|| format!("no such flag '{first}'"))
+            let option = natives::management::flags::as_option(&first);
+            option.map(|option| option + "\n").ok_or_else(|| format!("no such flag '{first}'"))
         }
         _ => Err(format!("Operation {operation} not recognized!")),
     }

@@ -42,9 +42,7 @@ const COMMANDS: [(&str, Command); 15] = [
              Launcher Type: {launcher}\n"
         ))
     }),
-    ("VM.flags", |_, _| {
-        Ok(flags::all().iter().map(|(name, setting)| setting.spell(name) + " ").collect::<String>() + "\n")
-    }),
+    ("VM.flags", |_, _| Ok(flags::as_options())),
     ("VM.system_properties", |thread, _| properties(thread, "serializePropertiesToByteArray")),
     ("VM.uptime", |_, _| Ok(format!("{:.3} s\n", (sys::time::monotonic() - vm().started).as_secs_f64()))),
     ("VM.version", |_, _| {

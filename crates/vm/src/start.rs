@@ -2,6 +2,7 @@
 
 use crate::services::Services;
 use natives::c_support::print;
+use natives::management::flags;
 use natives::misc::signal::{self, Tools};
 use runtime::thread::{ThreadRecord, doorway, lifecycle};
 use runtime::{Result, Settings, Thread, Vm, boot};
@@ -41,6 +42,7 @@ pub fn start(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<&'static Th
     });
     let (record, is_restored) =
         created.unwrap_or_else(|error| refuse(format_args!("Could not reserve enough space for object heap: {error}")));
+    print_flags(&runtime::vm().options);
     let boot = if is_restored { resume } else { boot };
     // SAFETY: the record is this thread's.
     unsafe {
@@ -53,6 +55,11 @@ pub fn start(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<&'static Th
         });
     }
     Some(record)
+}
+
+fn print_flags(options: &options::VmOptions) {
+    options.prints_flags_as_options.then(|| print(&flags::as_options()));
+    options.prints_flags.then(|| print(&flags::as_table()));
 }
 
 fn boot(thread: &mut Thread) -> Result<()> {
@@ -80,7 +87,7 @@ fn on_lasting() {
 
 fn serve_long_run() {
     /// By then a program has initialized most of its classes.
-    const REFINING_DELAY: Duration = Duration::from_millis(400);
+    const REFINING_DELAY: Duration = Duration::from_millis(550);
     /// By then a server has started, and it may never get to exit.
     const LEARNING_DELAY: Duration = Duration::from_secs(15);
     let visit = |record: Option<&'static ThreadRecord>, task: fn(&mut Thread)| {

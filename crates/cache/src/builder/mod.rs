@@ -21,7 +21,7 @@ use runtime::{Services, Settings, Thread, Vm, boot, globals};
 use std::ffi::OsStr;
 use std::io::{self, Error};
 use std::os::unix::ffi::OsStrExt;
-use watch::{Phase, Watch};
+use watch::{Findings, Phase, Watch};
 
 /// The general image stops learning at this many methods, because every first run maps it.
 const MOST_GENERAL_METHODS: usize = 40_000;
@@ -140,7 +140,7 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
     let missed = unsafe {
         doorway::enter_unscoped(record, |thread| thread.scope(|thread| prepare(thread, journal, is_general)))
     };
-    let (guards, class_names, replays) = watch::finish().map_err(Error::other)?;
+    let Findings { guards, class_names, replays, warnings } = watch::finish().map_err(Error::other)?;
     image::write(
         folder,
         Header {
@@ -150,6 +150,7 @@ fn build(folder: &Folder, services: &'static dyn Services, key: Key, journal: &J
             guards,
             class_names,
             replays,
+            warnings,
             methods: called_methods().count(),
             missed_methods: missed,
             generation: journal.generation,

@@ -15,6 +15,8 @@ pub enum Rule {
     Early,
     /// The same, and these classes at any time, because their results do not depend on it.
     EarlyOrFrom(&'static [&'static str]),
+    /// It writes to a file. Only the boot may, to standard error, and a restored VM repeats that.
+    Warning,
     /// It sets up C code, and is repeated before that code's first use.
     Replay,
     /// It looks at the file that this argument names.
@@ -48,6 +50,7 @@ const RULES: &[(&str, &str, Rule)] = &[
     // What a restored VM redoes.
     ("jdk/internal/util/SystemProps$Raw", "*", From(&["java/lang/System"])),
     ("java/lang/System", "setIn0 setOut0 setErr0", Early),
+    ("java/io/FileOutputStream", "writeBytes", Warning),
     ("java/io/FileDescriptor", "getAppend getHandle", Pure),
     ("jdk/internal/misc/Signal", "*", From(&["java/lang/Terminator"])),
     ("java/lang/Runtime", "availableProcessors", From(&["java/util/concurrent/ConcurrentHashMap"])),

@@ -43,6 +43,7 @@ struct State {
     /// Each file as it was before it was first read.
     files: BTreeMap<PathBuf, Option<Identity>>,
     replays: Vec<usize>,
+    warnings: Vec<u8>,
     resources: i64,
 }
 
@@ -68,9 +69,16 @@ pub fn enter(phase: Phase) {
     STATE.with_borrow_mut(|state| state.phase = phase);
 }
 
-/// The image's guards, the names that those need, and its replays.
-pub fn finish() -> Result<(Vec<Guard>, Names, Vec<usize>), String> {
-    let State { files, loaded, replays, resources, .. } = STATE.take();
+/// What an image's header says about the world outside it.
+pub struct Findings {
+    pub guards: Vec<Guard>,
+    pub class_names: Names,
+    pub replays: Vec<usize>,
+    pub warnings: Vec<u8>,
+}
+
+pub fn finish() -> Result<Findings, String> {
+    let State { files, loaded, replays, warnings, resources, .. } = STATE.take();
     let classes = Names::of(loaded);
     let is_open =
         |entry: &std::fs::DirEntry| std::fs::read_link(entry.path()).is_ok_and(|target| files.contains_key(&target));
@@ -82,7 +90,8 @@ pub fn finish() -> Result<(Vec<Guard>, Names, Vec<usize>), String> {
     let guard = |(path, identity): (&PathBuf, &Option<Identity>)| {
         Guard::new(path, *identity, &classes).ok_or_else(|| format!("{} is changing", path.display()))
     };
-    Ok((files.iter().map(guard).collect::<Result<_, _>>()?, classes, replays))
+    let guards = files.iter().map(guard).collect::<Result<_, _>>()?;
+    Ok(Findings { guards, class_names: classes, replays, warnings })
 }
 
 /// Sees each class that a built-in loader defines.
@@ -125,6 +134,16 @@ impl State {
         };
         let is_hole = name == b"java.class.path" || switches::HOLES.iter().any(|(hole, _)| hole.as_bytes() == name);
         switches::find(name).map_or_else(|| is_hole && is_redone(), |window| window >= needed)
+    }
+
+    /// The arguments are a stream, an array, and a range in that.
+    fn may_write(&mut self, thread: &Thread, arguments: &[Value]) -> bool {
+        let [stream, bytes] = [0, 1].map(|index| thread.raw(arguments[index].object()));
+        let [start, length] = [2, 3].map(|index| arguments[index].bits() as u32 as usize);
+        let descriptor = stream.and_then(|stream| Place::of(stream, "fd").object());
+        self.warnings.extend(bytes.iter().flat_map(|bytes| bytes.elements::<u8>().iter().skip(start).take(length)));
+        self.phase == Phase::Boot
+            && descriptor.is_some_and(|it| Place::of(it, "fd").bits() == libc::STDERR_FILENO as u64)
     }
 
     /// The argument is a `File`, a string or the address of a C string.
@@ -177,6 +196,7 @@ impl Observer for Watch {
                 Rule::Booting => state.phase == Phase::Boot,
                 Rule::Early => state.phase <= Phase::BeforeMain,
                 Rule::EarlyOrFrom(classes) => state.phase <= Phase::BeforeMain || is_called_from(thread, classes),
+                Rule::Warning => state.may_write(thread, arguments),
                 Rule::Replay => {
                     state.replays.push(method.address());
                     true

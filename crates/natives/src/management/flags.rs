@@ -1,32 +1,56 @@
-//! The flags that `HotSpotDiagnosticMXBean` shows: those that mean something here, with the values in force.
+//! The flags that `HotSpotDiagnosticMXBean` and the like show: those that mean something here, with the values in force.
 
 use abi::object::object_alignment;
 use entry_macro::jvm_entry;
 use runtime::thread::doorway::Handle;
 use runtime::{Local, Result, Thread, errors, vm};
 
-#[derive(Clone)]
-pub enum Setting {
+pub(super) enum Setting {
     Switch(bool),
     Text(String),
     Integer(u64),
     Real(f64),
 }
 
-impl Setting {
-    /// As an option spells it.
-    pub fn spell(&self, name: &str) -> String {
-        match self {
-            Self::Switch(is_on) => format!("-XX:{}{name}", if *is_on { '+' } else { '-' }),
-            Self::Text(text) => format!("-XX:{name}={text}"),
-            Self::Integer(number) => format!("-XX:{name}={}", *number as i64),
-            Self::Real(number) => format!("-XX:{name}={number:.6}"),
-        }
+impl std::fmt::Display for Setting {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.pad(&match self {
+            Self::Switch(is_on) => is_on.to_string(),
+            Self::Text(text) => text.clone(),
+            Self::Integer(number) => (*number as i64).to_string(),
+            Self::Real(number) => format!("{number:.6}"),
+        })
     }
 }
 
+fn spell((name, setting): (&str, Setting)) -> String {
+    match setting {
+        Setting::Switch(is_on) => format!("-XX:{}{name}", if is_on { '+' } else { '-' }),
+        _ => format!("-XX:{name}={setting}"),
+    }
+}
+
+pub fn as_option(name: &str) -> Option<String> {
+    all().into_iter().find(|flag| flag.0 == name).map(spell)
+}
+
+/// All of them on one line.
+pub fn as_options() -> String {
+    all().into_iter().map(|flag| spell(flag) + " ").collect::<String>() + "\n"
+}
+
+/// What `-XX:+PrintFlagsFinal` prints. Launch scripts read the heap's size from it.
+pub fn as_table() -> String {
+    let row = |(name, setting): (&str, Setting)| {
+        let [value_type, kind] = options::VmOptions::classify_flag(name)?;
+        let origin = if is_given(name) { "command line" } else { "default" };
+        Some(format!("{value_type:>9} {name:40} = {setting:30} {:>20} {{{origin}}}\n", format!("{{{kind}}}")))
+    };
+    "[Global flags]\n".to_owned() + &all().into_iter().filter_map(row).collect::<String>()
+}
+
 /// Libraries read the flags about references and headers to work out the sizes of objects.
-pub fn all() -> Vec<(&'static str, Setting)> {
+pub(super) fn all() -> Vec<(&'static str, Setting)> {
     use Setting::*;
     let options = &vm().options;
     let property = |name: &[u8]| str::from_utf8(options.property(name)?).ok()?.parse().ok();

@@ -38,7 +38,7 @@ pub struct Tools {
 }
 
 static TOOLS: OnceLock<Tools> = OnceLock::new();
-const SHORT_RUN: Duration = Duration::from_millis(200);
+const SHORT_RUN: Duration = Duration::from_millis(50);
 
 /// The thread attaches to the VM only when the first signal has arrived.
 fn dispatch_forever() {

@@ -11,6 +11,8 @@ use crate::thread::ThreadRecord;
 use crate::{Class, Local, Raw, Result, Thread, errors, vm};
 use abi::{Helper, Site, SlowFrame, WORD};
 use classfile::Instruction;
+use smallvec::SmallVec;
+use std::sync::atomic::Ordering::Acquire;
 
 /// How compiled code goes on after a helper.
 pub(crate) enum Outcome {
@@ -100,7 +102,8 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
             thread.new_array(class, length).map(|new| object(thread, new))?
         }
         Helper::NewMultiArray => {
-            let (class, lengths) = (slot_class(thread, 0)?, dimensions(thread));
+            let (slot, lengths) = dimensions(thread);
+            let class = slot_class(thread, slot)?;
             thread.new_multi_array(class, &lengths).map(|new| object(thread, new))?
         }
         Helper::Lock => match thread.rooted(first as u32).and_then(|object| thread.try_lock(object)) {
@@ -165,13 +168,14 @@ fn allocated(object: Raw) -> Outcome {
     Outcome::Proceed(object.bits().into())
 }
 
-/// The operands of the `multianewarray` that is being executed.
-fn dimensions(thread: &Thread) -> Vec<i32> {
+/// What the slot of the `multianewarray` that is being executed holds, and its operands.
+fn dimensions(thread: &Thread) -> (u64, SmallVec<[i32; 4]>) {
     let frame = Frames::of(thread).next().expect("only methods allocate");
     let (code, site) = (frame.linkage.code().unwrap_or_default(), frame.site());
     let count = Instruction::decode(code.bytecode, site.bci.into()).map_or(0, |instruction| instruction.value as usize);
     let end = usize::from(code.max_locals) + usize::from(site.depth);
-    (end - count..end).map(|index| frame.integer(index)).collect()
+    let slot = frame.linkage.slots()[usize::from(site.slot)].load(Acquire);
+    (slot, (end - count..end).map(|index| frame.integer(index)).collect())
 }
 
 impl Thread<'_> {
