@@ -21,6 +21,7 @@ mod profiles;
 mod recorder;
 mod restore;
 mod sealed;
+mod survey;
 mod switches;
 
 pub use classes::recall;

@@ -2,16 +2,13 @@
 
 use crate::folder::{Folder, Sort};
 use crate::image::Header;
-use crate::journal::{ClassEntry, Journal, Needs, Origin};
+use crate::journal::{Journal, Origin};
+use crate::survey::{Events, Survey, called_methods, is_cacheable};
 use crate::{START, Start, builder, classes, commands, switches, trace};
-use classfile::{Constant, Opcode};
-use runtime::class::State;
 use runtime::execution::compile::NEW_METHODS;
 use runtime::execution::tiers::{self, News};
-use runtime::linking::{pool, slots};
 use runtime::locks::{Mutex, Rank};
 use runtime::{Class, Method, Result, Thread, globals, known, vm};
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// A run with fewer new methods, new profiles or failed guesses than these has nothing worth a new image.
@@ -21,20 +18,8 @@ const LEAST_FAILURES: usize = 16;
 /// Profiles are samples, so each run finds a few more. They alone lead to only so many rebuilds.
 const PROFILED_GENERATIONS: u32 = 5;
 
-/// The addresses of the classes that the built-in loaders have defined and initialized in this process.
-#[derive(Clone)]
-struct Events {
-    defined: Vec<(usize, Origin)>,
-    /// With whether no code of the program had run yet.
-    initialized: Vec<(usize, bool)>,
-}
-
 static EVENTS: Mutex<Events> = Mutex::new(Rank::Leaf, Events { defined: Vec::new(), initialized: Vec::new() });
 static HAS_PROGRAM_RUN: AtomicBool = AtomicBool::new(false);
-
-pub(crate) fn is_cacheable(class: &Class) -> bool {
-    class.loader.is_builtin && !class.is_hidden && !class.is_array() && !class.is_primitive()
-}
 
 /// An agent can append a jar too, whose classes hide those of the class path from then on.
 fn is_appended_by_option(source: &[u8]) -> bool {
@@ -74,95 +59,11 @@ pub fn initializing(class: &'static Class) {
     }
 }
 
-pub(crate) fn called_methods() -> impl Iterator<Item = &'static Method> {
-    let classes = globals().permanent.target().classes().filter(|class| is_cacheable(class));
-    classes.flat_map(|class| class.methods).filter(|method| method.is_open())
-}
-
 /// Keeps what only a cold boot has needed out of this run's journal.
 pub fn forget_boot() {
     if START.get().is_some() {
         called_methods().for_each(Method::close_entry);
         EVENTS.lock().defined.clear();
-    }
-}
-
-/// Collects the needs of a run, and numbers the classes in them.
-#[derive(Default)]
-struct Survey {
-    needs: Needs,
-    numbers: HashMap<usize, u32>,
-}
-
-impl Survey {
-    /// Without an origin, the class has come from the image.
-    fn number(&mut self, class: &Class, origin: Option<Origin>) -> u32 {
-        *self.numbers.entry(class.address()).or_insert_with(|| {
-            let number = self.needs.classes.len() as u32;
-            // A class-path class in an image is among those already learned, which keep their origin.
-            let restored = match (class.loader.is_boot(), class.module().name.is_some()) {
-                (true, true) => Origin::Boot,
-                (true, false) => Origin::Appended,
-                (false, true) => Origin::Module,
-                (false, false) => Origin::Jar,
-            };
-            self.needs.classes.push(ClassEntry {
-                name: class.name.to_vec(),
-                origin: origin.unwrap_or(restored),
-                is_linked: class.state() != State::Loaded,
-            });
-            number
-        })
-    }
-
-    /// A class that the image has supplied, and that was perhaps initialized there.
-    fn touch(&mut self, class: &Class) -> u32 {
-        let (count, number) = (self.numbers.len(), self.number(class, None));
-        if self.numbers.len() > count && class.is_initialized() {
-            self.needs.initializations.push((number, false));
-        }
-        number
-    }
-
-    fn add_method(&mut self, method: &'static Method) {
-        let (class, number) = (method.class(), self.touch(method.class()));
-        self.needs.methods.push((number, method.index));
-        let Some(linkage) = method.linkage() else { return };
-        for (slot, key) in linkage
-            .info
-            .keys
-            .iter()
-            .enumerate()
-            .filter(|&(slot, key)| key.opcode != Opcode::Newarray && slots::is_resolved(linkage, slot))
-        {
-            let named = match class.pool().get(key.index) {
-                _ if key.opcode == Opcode::Nop && slots::is_resolved(linkage, slot - 1) => {
-                    self.needs.sites.push((number, method.index, key.index));
-                    continue;
-                }
-                Some(Constant::Member { class, .. }) => class,
-                Some(Constant::Class(_)) => key.index,
-                _ => continue,
-            };
-            // SAFETY: that entry is a class.
-            let used = pool::cached(class, named).and_then(|address| unsafe { Class::at(address) });
-            used.map(Class::element).filter(|used| is_cacheable(used)).map(|used| self.touch(used));
-        }
-    }
-
-    fn of_run() -> Needs {
-        let (mut survey, mut methods) = (Self::default(), called_methods().collect::<Vec<_>>());
-        let events = EVENTS.lock().clone();
-        // SAFETY: the built-in loaders' classes are never unloaded.
-        let class = |address: usize| unsafe { &*(address as *const Class) };
-        events.defined.iter().for_each(|&(address, origin)| _ = survey.number(class(address), Some(origin)));
-        for (address, is_early) in events.initialized {
-            let number = survey.number(class(address), None);
-            survey.needs.initializations.push((number, is_early));
-        }
-        methods.sort_by_key(|method| method.linkage().map(|linkage| linkage.head.code));
-        methods.into_iter().for_each(|method| survey.add_method(method));
-        survey.needs
     }
 }
 
@@ -237,7 +138,8 @@ pub fn learn(thread: &mut Thread, moment: Moment) {
 fn leave_journal<'a>(thread: &mut Thread, start: &'a Start, is_complete: bool) -> std::io::Result<Option<&'a Folder>> {
     let (folder, is_filling) = (&start.folder, commands::is_filling());
     folder.create(is_filling)?;
-    let origins: Vec<_> = EVENTS.lock().defined.iter().map(|&(_, origin)| origin).collect();
+    let events = EVENTS.lock().clone();
+    let origins: Vec<_> = events.defined.iter().map(|&(_, origin)| origin).collect();
     let uses_class_path = origins.contains(&Origin::Jar) || origins.contains(&Origin::Folder);
     let key = match &start.restored {
         Some(header) if !is_complete && !uses_class_path => header.key,
@@ -256,7 +158,7 @@ fn leave_journal<'a>(thread: &mut Thread, start: &'a Start, is_complete: bool) -
         started: vm().started_at,
         is_complete,
         changes: start.changes.clone().unwrap_or_default(),
-        needs: Survey::of_run(),
+        needs: Survey::of_run(events),
         profiles: crate::profiles::of_run(thread),
         generation: 0,
         changes_jars: changes_jars(thread).map_err(|_| thread.take_exception()).unwrap_or(true),

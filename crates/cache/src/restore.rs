@@ -2,8 +2,8 @@
 
 use crate::{START, switches};
 use natives::misc::signal;
-use runtime::execution::compile::{self, Linkage};
-use runtime::execution::tiers;
+use runtime::execution::linkage::Linkage;
+use runtime::execution::{perf_map, tiers};
 use runtime::known::{self, class_loader};
 use runtime::{Class, Loader, Local, Method, Raw, Result, Thread, Value, dialect, globals, vm};
 use std::io::Write;
@@ -70,7 +70,7 @@ pub fn resume(thread: &mut Thread) -> Result<()> {
     thread.embody(thread.read_cell(globals().main_thread.target()).expect("an image has a main thread"));
     if vm().options.perf_map {
         let methods = globals().permanent.target().classes().flat_map(|class| class.methods);
-        let announce = |code: &Linkage| compile::announce(code.start(), code.info.code_size as usize, code.method());
+        let announce = |code: &Linkage| perf_map::announce(code.start(), code.info.code_size as usize, code.method());
         methods.filter_map(Method::linkage).for_each(announce);
         tiers::saved_code().for_each(|code| code.announce());
     }

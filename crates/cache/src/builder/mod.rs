@@ -1,5 +1,6 @@
 //! Builds images from journals. Each is made by a process of its own, whose VM has one thread and runs no user code.
 
+mod resources;
 mod rules;
 mod trials;
 mod warm_up;
@@ -12,7 +13,7 @@ use crate::folder::{Folder, Sort};
 use crate::image::{self, Header};
 use crate::journal::{Journal, Needs, Origin};
 use crate::key::{Configuration, Key, Program};
-use crate::recorder::called_methods;
+use crate::survey::called_methods;
 use heap::Collection;
 use runtime::metadata::AddressSpace;
 use runtime::objects::{collection, strings};
@@ -171,7 +172,7 @@ fn prepare(thread: &mut Thread, journal: &Journal, is_general: bool) -> usize {
         boot::finish_library(thread)?;
         let missed = warm_up::run(thread, journal, is_general)?;
         watch::enter(Phase::Closing);
-        warm_up::release_resources(thread).map(|()| missed)
+        resources::release(thread).map(|()| missed)
     })();
     let missed = prepared.unwrap_or_else(|_| boot::abandon_with_exception(thread));
     collection::collect(thread, Collection::IntoFixed);

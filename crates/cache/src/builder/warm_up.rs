@@ -7,10 +7,9 @@ use crate::journal::{ClassEntry, Journal, Needs, Origin};
 use crate::restore::{self, Place};
 use classfile::{Constant, Opcode, access, attribute};
 use runtime::class::State;
-use runtime::execution::compile::Linkage;
+use runtime::execution::linkage::Linkage;
 use runtime::linking::slots;
-use runtime::objects::collection;
-use runtime::{Class, Loader, Raw, Result, Thread, Value, globals, vm};
+use runtime::{Class, Loader, Method, Result, Thread, globals, vm};
 
 /// The loaders that a journal's classes are looked up in.
 struct Loaders {
@@ -68,91 +67,118 @@ pub fn place_first(thread: &mut Thread, needs: &Needs) -> Result<()> {
 
 /// Returns how many of the journal's methods could not be compiled.
 pub fn run(thread: &mut Thread, journal: &Journal, is_general: bool) -> Result<usize> {
-    let (loaders, mut needs) = (Loaders::new(thread), journal.needs.clone());
-    let lambda_users = if is_general { add_common_classes(&mut needs) } else { Vec::new() };
-    let load = |thread: &mut Thread, entry: &ClassEntry| loaders.asked_for(entry).load(thread, &entry.name);
-    let find = |class: u32| {
-        needs.classes.get(class as usize).and_then(|entry| loaders.find(loaders.asked_for(entry), &entry.name))
-    };
-
-    let of_boot_loader: Vec<_> = needs.classes.iter().filter(|entry| entry.origin == Origin::Boot).collect();
-    if has_agents() {
-        attempt(thread, &of_boot_loader, |thread, entry| load(thread, entry).map(drop))?;
-    } else {
-        // The boot loader reads nothing but the JDK, so it needs no trial.
-        for entry in of_boot_loader {
-            thread.scope(|thread| load(thread, entry).map_err(|_| thread.take_exception()).is_ok());
-        }
-    }
-    let initialize = |thread: &mut Thread, is_early: bool| {
-        let classes =
-            needs.initializations.iter().filter(|(_, early)| *early || !is_early).filter_map(|&(class, _)| find(class));
-        let is_worth_trying =
-            |class: &&Class| is_early || rules::may_initialize(class) || class.initializer().is_none();
-        attempt(
-            thread,
-            &classes.filter(|class| !class.is_initialized()).filter(is_worth_trying).collect::<Vec<_>>(),
-            |thread, class| class.initialize(thread),
-        )
-    };
+    let mut plan = Plan { loaders: Loaders::new(thread), needs: journal.needs.clone() };
+    let lambda_users = if is_general { add_common_classes(&mut plan.needs) } else { Vec::new() };
+    plan.load_boot_classes(thread)?;
     watch::enter(Phase::BeforeMain);
-    initialize(thread, true)?;
+    plan.initialize(thread, true)?;
 
     watch::enter(Phase::Loading);
-    let is_wanted = |entry: &&ClassEntry| {
-        !matches!(entry.origin, Origin::Boot | Origin::Program) && !journal.changes.cover(&entry.name, entry.origin)
-    };
-    let mut wanted: Vec<_> = needs.classes.iter().filter(is_wanted).collect();
-    let has_path = std::cell::Cell::new(false);
-    if journal.uses_class_path() && !journal.program.class_path.is_empty() {
-        attempt(thread, &[&journal.program.class_path], |thread, path| {
-            has_path.set(true);
-            natives::misc::properties::platform_string(thread, path)
-                .and_then(|path| restore::set_class_path(thread, Some(path)))
-        })?;
-    }
-    if !has_path.get() {
-        restore::set_class_path(thread, None)?;
-        wanted.retain(|entry| matches!(entry.origin, Origin::Module | Origin::Appended));
-    }
-    attempt(thread, &wanted, |thread, entry| {
-        load(thread, entry).and_then(|class| if entry.is_linked { class.link(thread) } else { Ok(()) })
-    })?;
-
-    let method = |class: u32, index: u16| find(class)?.methods.get(usize::from(index));
-    let missed = needs
-        .methods
-        .iter()
-        .filter(|&&(class, index)| method(class, index).and_then(|method| compile(thread, method)).is_none())
-        .count();
-    if is_general {
-        (0..needs.classes.len() as u32)
-            .filter_map(find)
-            .flat_map(|class| class.methods)
-            .for_each(|method| _ = compile(thread, method));
-    }
+    plan.load_other_classes(thread, journal)?;
+    let missed = plan.compile_methods(thread, is_general);
     // A private member's nest host may have to be loaded, which is possible only while the class path is open.
-    resolve_slots(thread, &loaders)?;
+    resolve_slots(thread, &plan.loaders)?;
 
     watch::enter(Phase::AfterMain);
-    initialize(thread, false)?;
-    let learned =
-        needs.sites.iter().filter_map(|&(class, index, entry)| Some((method(class, index)?.linkage()?, Some(entry))));
-    let common =
-        lambda_users.iter().filter_map(|name| Loader::boot().find_loaded(name)).flat_map(|class| class.methods);
-    let mut sites: Vec<_> =
-        learned.chain(common.filter_map(|method| Some((method.linkage()?, None)))).flat_map(linkable_sites).collect();
-    let mut seen = std::collections::HashSet::new();
-    sites.retain(|(linkage, slot)| seen.insert((linkage.address(), *slot)));
-    attempt(thread, &sites, |thread, &(linkage, slot)| slots::link_call_site(thread, linkage, slot))?;
-
+    plan.initialize(thread, false)?;
+    plan.link_call_sites(thread, &lambda_users)?;
     let hidden: Vec<_> = globals().permanent.target().classes().filter(|class| class.is_hidden).collect();
     hidden.iter().rev().flat_map(|class| class.methods).for_each(|method| _ = compile(thread, method));
-    resolve_slots(thread, &loaders).map(|()| missed)
+    resolve_slots(thread, &plan.loaders).map(|()| missed)
+}
+
+struct Plan {
+    loaders: Loaders,
+    needs: Needs,
+}
+
+impl Plan {
+    fn load(&self, thread: &mut Thread, entry: &ClassEntry) -> Result<&'static Class> {
+        self.loaders.asked_for(entry).load(thread, &entry.name)
+    }
+
+    fn class(&self, number: u32) -> Option<&'static Class> {
+        let entry = self.needs.classes.get(number as usize)?;
+        self.loaders.find(self.loaders.asked_for(entry), &entry.name)
+    }
+
+    fn method(&self, class: u32, index: u16) -> Option<&'static Method> {
+        self.class(class)?.methods.get(usize::from(index))
+    }
+
+    fn load_boot_classes(&self, thread: &mut Thread) -> Result<()> {
+        let entries: Vec<_> = self.needs.classes.iter().filter(|entry| entry.origin == Origin::Boot).collect();
+        if has_agents() {
+            return attempt(thread, &entries, |thread, entry| self.load(thread, entry).map(drop));
+        }
+        // The boot loader reads nothing but the JDK, so it needs no trial.
+        for entry in entries {
+            thread.scope(|thread| self.load(thread, entry).map_err(|_| thread.take_exception()).is_ok());
+        }
+        Ok(())
+    }
+
+    fn load_other_classes(&self, thread: &mut Thread, journal: &Journal) -> Result<()> {
+        let is_wanted = |entry: &&ClassEntry| {
+            !matches!(entry.origin, Origin::Boot | Origin::Program) && !journal.changes.cover(&entry.name, entry.origin)
+        };
+        let mut wanted: Vec<_> = self.needs.classes.iter().filter(is_wanted).collect();
+        let has_path = std::cell::Cell::new(false);
+        if journal.uses_class_path() && !journal.program.class_path.is_empty() {
+            attempt(thread, &[&journal.program.class_path], |thread, path| {
+                has_path.set(true);
+                natives::misc::properties::platform_string(thread, path)
+                    .and_then(|path| restore::set_class_path(thread, Some(path)))
+            })?;
+        }
+        if !has_path.get() {
+            restore::set_class_path(thread, None)?;
+            wanted.retain(|entry| matches!(entry.origin, Origin::Module | Origin::Appended));
+        }
+        attempt(thread, &wanted, |thread, entry| {
+            self.load(thread, entry).and_then(|class| if entry.is_linked { class.link(thread) } else { Ok(()) })
+        })
+    }
+
+    /// With `is_early`, only what runs initialize before any code of the program.
+    fn initialize(&self, thread: &mut Thread, is_early: bool) -> Result<()> {
+        let due = self.needs.initializations.iter().filter(|(_, early)| *early || !is_early);
+        let is_worth_trying = |class: &&Class| {
+            !class.is_initialized() && (is_early || rules::may_initialize(class) || class.initializer().is_none())
+        };
+        let classes: Vec<_> = due.filter_map(|&(class, _)| self.class(class)).filter(is_worth_trying).collect();
+        attempt(thread, &classes, |thread, class| class.initialize(thread))
+    }
+
+    /// Returns how many are missed. The general image gets every method of its classes.
+    fn compile_methods(&self, thread: &mut Thread, is_general: bool) -> usize {
+        let methods = self.needs.methods.iter().map(|&(class, index)| self.method(class, index));
+        let missed = methods.filter(|method| method.and_then(|method| compile(thread, method)).is_none()).count();
+        if is_general {
+            let classes = (0..self.needs.classes.len() as u32).filter_map(|class| self.class(class));
+            classes.flat_map(|class| class.methods).for_each(|method| _ = compile(thread, method));
+        }
+        missed
+    }
+
+    /// Those that runs have linked, and all in the classes named.
+    fn link_call_sites(&self, thread: &mut Thread, whole: &[Vec<u8>]) -> Result<()> {
+        let learned = self.needs.sites.iter();
+        let learned =
+            learned.filter_map(|&(class, index, entry)| Some((self.method(class, index)?.linkage()?, Some(entry))));
+        let common = whole.iter().filter_map(|name| Loader::boot().find_loaded(name)).flat_map(|class| class.methods);
+        let mut sites: Vec<_> = learned
+            .chain(common.filter_map(|method| Some((method.linkage()?, None))))
+            .flat_map(linkable_sites)
+            .collect();
+        let mut seen = std::collections::HashSet::new();
+        sites.retain(|(linkage, slot)| seen.insert((linkage.address(), *slot)));
+        attempt(thread, &sites, |thread, &(linkage, slot)| slots::link_call_site(thread, linkage, slot))
+    }
 }
 
 /// Compiles a method that has a body, if its class has been verified.
-fn compile(thread: &mut Thread, method: &'static runtime::Method) -> Option<&'static Linkage> {
+fn compile(thread: &mut Thread, method: &'static Method) -> Option<&'static Linkage> {
     let class = method.class();
     let is_ready = class.state() != State::Loaded || class.loader.is_boot() && class.link(thread).is_ok();
     (is_ready && !method.has(access::ABSTRACT) && !method.is_signature_polymorphic()).then(|| method.compile().ok())?
@@ -207,37 +233,4 @@ fn resolve_slots(thread: &mut Thread, loaders: &Loaders) -> Result<()> {
         }
         Ok(())
     })
-}
-
-/// Closes the jars, and frees the native memory that loading has left in caches.
-pub fn release_resources(thread: &mut Thread) -> Result<()> {
-    let search = thread.keep(Place::of(restore::application_loader(thread).raw(thread), "ucp").object());
-    search.map(|search| thread.call_method(search, "closeLoaders", "()Ljava/util/List;", &[])).transpose()?;
-    restore::set_class_path(thread, None)?;
-    if let Some(readers) =
-        thread.keep(Place::of(restore::application_loader(thread).raw(thread), "moduleToReader").object())
-    {
-        let open = thread.call_method(readers, "values", "()Ljava/util/Collection;", &[])?.object();
-        let open = open
-            .map(|open| thread.call_method(open, "toArray", "()[Ljava/lang/Object;", &[]))
-            .transpose()?
-            .and_then(Value::object);
-        let open: Vec<_> = thread
-            .raw(open)
-            .into_iter()
-            .flat_map(Raw::references)
-            .flatten()
-            .map(|reader| thread.local(reader))
-            .collect();
-        open.into_iter().try_for_each(|reader| thread.call_method(reader, "close", "()V", &[]).map(drop))?;
-        thread.call_method(readers, "clear", "()V", &[])?;
-    }
-    if Loader::boot().find_loaded(b"jdk/internal/misc/TerminatingThreadLocal").is_some_and(Class::is_initialized) {
-        restore::call(thread, "jdk/internal/misc/TerminatingThreadLocal", "threadTerminated", "()V", &[])?;
-    }
-    thread.object().inspect(|&main| Place::of(main, "threadLocals").set_object(None));
-    if collection::has_pending_references() {
-        restore::call(thread, "java/lang/ref/Reference", "processPendingReferences", "()V", &[])?;
-    }
-    Ok(())
 }

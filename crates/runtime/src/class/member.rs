@@ -4,7 +4,7 @@
 //! a class touches no shared table.
 
 use super::Class;
-use crate::execution::compile::Linkage;
+use crate::execution::linkage::Linkage;
 use crate::metadata::{Link, hash, record_identity};
 use crate::{dotted, text};
 use abi::MethodHead;

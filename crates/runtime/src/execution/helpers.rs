@@ -1,8 +1,8 @@
 //! The slow paths that compiled code calls.
 
-use super::compile::Linkage;
 use super::debugging::{self, News};
 use super::frames::Frames;
+use super::linkage::Linkage;
 use super::tiers::{self, deoptimize};
 use super::{enter, unwind};
 use crate::linking::slots;

@@ -2,7 +2,7 @@
 
 use super::dynamic;
 use super::pool::{self, address_of};
-use crate::execution::compile::Linkage;
+use crate::execution::linkage::Linkage;
 use crate::locks::{Mutex, Rank};
 use crate::{Class, Failure, Field, Method, OrThrow, Result, Thread, Value, errors, globals, text};
 use abi::SlotKey;

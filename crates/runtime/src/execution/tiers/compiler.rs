@@ -95,7 +95,11 @@ fn run_next(thread: &mut Thread) -> Option<()> {
     match outcome {
         Ok(Some(code)) => {
             if vm().options.perf_map {
-                crate::execution::compile::announce(code.start(), code.size as usize, format_args!("optimized {name}"));
+                crate::execution::perf_map::announce(
+                    code.start(),
+                    code.size as usize,
+                    format_args!("optimized {name}"),
+                );
             }
             progress.adopt(code);
             trace(format_args!("optimized {name}: {} bytes in {} us", code.size, started.elapsed().as_micros()));

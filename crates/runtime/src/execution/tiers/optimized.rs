@@ -107,7 +107,7 @@ impl Optimized {
     }
 
     pub fn announce(&self) {
-        crate::execution::compile::announce(
+        crate::execution::perf_map::announce(
             self.start(),
             self.size as usize,
             format_args!("optimized {}", self.method),

@@ -2,9 +2,9 @@
 
 use super::compiler::{self, Job};
 use super::{Optimized, TIERS, Warm};
-use crate::execution::compile::Linkage;
 use crate::execution::frames::{Frame, Frames};
 use crate::execution::helpers::Outcome;
+use crate::execution::linkage::Linkage;
 use crate::objects::raw::store;
 use crate::{Thread, vm};
 use abi::WORD;

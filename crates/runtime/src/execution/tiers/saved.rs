@@ -7,7 +7,7 @@ use super::assumptions::select;
 use super::view::View;
 use super::{Optimized, TIERS, Warm, compiler};
 use crate::class::State;
-use crate::execution::compile::Linkage;
+use crate::execution::linkage::Linkage;
 use crate::metadata::Area;
 use crate::{Class, Method, Thread, globals, vm};
 use abi::optimized::{Assumption, OptimizedMethod, Reason};

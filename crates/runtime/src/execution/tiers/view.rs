@@ -3,8 +3,8 @@
 use super::vector_classes::{self, Role};
 use super::{TIERS, assumptions};
 use crate::class::{MethodFlags, State};
-use crate::execution::compile::Linkage;
 use crate::execution::intrinsics;
+use crate::execution::linkage::Linkage;
 use crate::known::{self, member_name};
 use crate::linking::{handles, pool, slots};
 use crate::metadata::Area;

@@ -1,6 +1,6 @@
 //! What a method gains when it gets warm: a profile, and the baseline code that fills it.
 
-use crate::execution::compile::{Linkage, Variant};
+use crate::execution::linkage::{Linkage, Variant};
 use crate::metadata::{Area, Link, Need, Unit};
 use crate::{Class, vm};
 use abi::optimized::Reason;
