@@ -45,6 +45,7 @@ public class Inflation {
                 if (count == 0 && in.position() == read && !inflater.needsDictionary()) break;
             }
             end += " " + inflater.finished() + " " + inflater.getBytesRead() + " " + inflater.getAdler();
+            if (inflater.finished()) end += " " + inflater.inflate(new byte[9]) + " " + inflater.finished() + " " + inflater.getAdler();
         } catch (DataFormatException | IllegalArgumentException e) {
             end = e.toString();
         }
@@ -60,6 +61,7 @@ public class Inflation {
             if (round % 3 == 0) packed[random.nextInt(Math.min(packed.length, 1 << random.nextInt(12)))] ^= 1 << random.nextInt(8);
             int step = size < 3000 && random.nextBoolean() ? 1 + random.nextInt(500) : 1 << 20;
             inflaters[kind % 2].reset();
+            System.out.print(inflaters[kind % 2].getAdler() + " ");
             System.out.println(round + " " + inflate(inflaters[kind % 2], packed, size, step, random.nextInt(4)));
         }
 
