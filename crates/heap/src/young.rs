@@ -16,8 +16,9 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// How many collections an object survives before it is promoted.
 const TENURING_AGE: u32 = 2;
-/// A thread takes the room for its copies in pieces of this size, and larger objects one by one.
-const BUFFER_SIZE: usize = 32 << 10;
+/// A thread takes the room for its copies in pieces that double up to this size, and large objects one by one.
+/// What is left of the last piece is lost, which would make a steady program's old space creep if all were large.
+const LARGEST_BUFFER: usize = 32 << 10;
 const CARDS_AT_ONCE: usize = 64;
 /// How far ahead the processor is told of the cards to scan, and of the bytes to copy.
 const CARDS_AHEAD: usize = 4;
@@ -48,6 +49,7 @@ struct Copier<'j> {
     job: &'j Job<'j>,
     /// What is free of this thread's piece of each space.
     buffers: [Range<usize>; 2],
+    buffer_sizes: [usize; 2],
     /// Whether the survivor space still has room.
     keeps_young: bool,
     /// Copies whose fields are not updated yet. Last in, first out keeps children near their parents.
@@ -151,6 +153,7 @@ impl<'j> Copier<'j> {
         Self {
             job,
             buffers: Default::default(),
+            buffer_sizes: [object_alignment(); 2],
             keeps_young: true,
             unscanned: Vec::new(),
             discovered: Discovered::default(),
@@ -233,12 +236,14 @@ impl<'j> Copier<'j> {
 
     #[cold]
     fn take_anew(&mut self, space: usize, size: usize) -> Option<usize> {
-        if size > BUFFER_SIZE / 8 {
+        let buffer_size = (2 * self.buffer_sizes[space]).min(LARGEST_BUFFER);
+        self.buffer_sizes[space] = buffer_size;
+        if size > buffer_size / 8 {
             return self.job.spaces[space].take(size);
         }
-        let start = self.job.spaces[space].take(BUFFER_SIZE);
+        let start = self.job.spaces[space].take(buffer_size);
         self.keeps_young &= space == OLD || start.is_some();
-        start.inspect(|start| self.replace_buffer(space, start + size..start + BUFFER_SIZE))
+        start.inspect(|start| self.replace_buffer(space, start + size..start + buffer_size))
     }
 
     fn copy(&mut self, object: Object, word: u64) -> Object {
