@@ -237,6 +237,7 @@ impl Emitter<'_> {
                 masm.update_memory(atomic, register(to), raw(may_be_null), &inputs[2..], exit())
             }
             Op::CopyElements(kind) => masm.copy_elements(kind, inputs),
+            Op::CopyFitting(class, search) => masm.copy_fitting(register(to), class, search, inputs),
             Op::SameBytes => masm.compare_bytes(register(to), inputs[0], inputs[1]),
             Op::EndVectors => masm.forget_vectors(),
             Op::Barrier { is_fence: true } => masm.fence(),

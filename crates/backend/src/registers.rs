@@ -56,7 +56,7 @@ pub fn uses_temporaries(graph: &Graph, node: &Node) -> bool {
         }
         Op::Test(test) | Op::Guard(test, _) | Op::Branch(test) => test.uses_temporaries(),
         Op::Allocate { .. } => !node.inputs.is_empty(),
-        Op::Box(_) | Op::Lock | Op::Unlock | Op::CopyElements(_) | Op::SameBytes => true,
+        Op::Box(_) | Op::Lock | Op::Unlock | Op::CopyElements(_) | Op::CopyFitting(..) | Op::SameBytes => true,
         _ => false,
     }
 }

@@ -233,10 +233,6 @@ fn rewrite(graph: &mut Graph, operation: Operation, kind: Kind, inputs: &[Value]
             again(graph, operation, left, count & count_mask(kind))
         }
         (Shift(_), None) if graph.as_number(left) == Some(0) => Some(Folded::Value(left)),
-        (Divide(op), Some(bits @ 2..)) if bits.count_ones() == 1 && range(graph, left).0 >= 0 => match op {
-            DivisionOp::Quotient => again(graph, Shift(ShiftOp::Right), left, bits.ilog2().into()),
-            DivisionOp::Remainder => again(graph, Integer(And), left, bits - 1),
-        },
         (Narrow(narrow), _) => is_within(graph, left, kind_range(narrow)).then_some(Folded::Value(left)),
         (Convert | Reinterpret, _) => {
             let (inner, operands) = inner(graph);

@@ -3,7 +3,7 @@
 use crate::vm::Object;
 use abi::optimized::{Callee, ClassId};
 use classfile::Kind;
-use masm::{Atomic, Boxing, LaneOp, Operation, Relation, Shape, Test};
+use masm::{Atomic, Boxing, LaneOp, Operation, Relation, Search, Shape, Test};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Mutability {
@@ -91,6 +91,8 @@ pub enum Op {
     StoreLanes(Transfer, Option<Kind>),
     /// Has the arguments of `System.arraycopy`, which have been checked.
     CopyElements(Kind),
+    /// The same for references, up to the first that is no instance of the class. The result is how many are left.
+    CopyFitting(ClassId, Search),
     /// Whether two byte arrays have the same content.
     SameBytes,
     /// No vector stays in a register after it.
@@ -197,6 +199,7 @@ impl Op {
             CopyElements(kind) | RawStore { target: Some(kind), .. } | StoreLanes(_, Some(kind)) => {
                 Writes::Alias(if kind == Kind::Boolean { Kind::Byte } else { kind } as u32)
             }
+            CopyFitting(..) => Writes::Alias(Kind::Reference as u32),
             RawStore { .. }
             | StoreLanes(..)
             | RawUpdate { .. }

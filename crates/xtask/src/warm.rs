@@ -37,7 +37,7 @@ fn compare(contest: &Contest, classes: &[&str], names: &[&str]) -> Result<()> {
     let mut logarithms = 0.0;
     for (class, name) in &workloads {
         let measure = |(_, java): &(_, _)| -> Result<(String, f64)> {
-            let modules = (name == "vector-api").then_some(VECTORS);
+            let modules = name.starts_with("vector-").then_some(VECTORS);
             let line = printed(contest.command(java).args(OPTIONS).args(modules).args([class, name.as_str()]))?;
             let (result, micros) = line.trim().rsplit_once(' ').context("a workload prints its result and its time")?;
             Ok((result.to_owned(), micros.parse()?))

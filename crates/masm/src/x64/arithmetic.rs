@@ -1,7 +1,7 @@
 //! Integer arithmetic with Java's semantics. Each operation replaces its left operand.
 
 use super::MacroAssembler;
-use super::assembler::{Alu, Shift, Size, Size::*, Unary};
+use super::assembler::{Address, Alu, Shift, Size, Size::*, Unary};
 use super::buffer::Flag;
 use super::layout::{frame, word_size};
 use super::moves::small_immediate;
@@ -105,8 +105,12 @@ impl MacroAssembler {
     /// Multiplies by a reciprocal that is rounded up, then adds 1 for a negative dividend to round towards zero.
     pub(super) fn divide_by_constant(&mut self, op: DivisionOp, size: Size, left: Register, divisor: u64) {
         let sign_bit = size.bits() - 1;
-        let log = divisor.next_power_of_two().ilog2() as u8;
-        let reciprocal = ((1u128 << (sign_bit + log)) / u128::from(divisor) + 1) as i64;
+        let mut log = divisor.next_power_of_two().ilog2() as u8;
+        let reciprocal_for = |log: u8| (1u128 << (sign_bit + log)) / u128::from(divisor) + 1;
+        // One bit less is enough if that rounds the reciprocal up by little.
+        let is_close = |log: u8| reciprocal_for(log) * u128::from(divisor) - (1 << (sign_bit + log)) <= 1 << log;
+        log -= u8::from(size == S64 && log > 1 && is_close(log - 1));
+        let reciprocal = reciprocal_for(log) as i64;
         self.asm.mov_immediate(RAX, reciprocal);
         if size == S32 {
             self.asm.movsxd(SCRATCH, left);
@@ -116,9 +120,11 @@ impl MacroAssembler {
             self.asm.mov(S64, SCRATCH, left);
             self.asm.mov(S64, R10, RDX);
             self.asm.unary(Unary::Imul, S64, SCRATCH);
-            // The reciprocal's top bit was taken for a sign, which lost one dividend.
             self.asm.mov(S64, RAX, RDX);
-            self.asm.alu(Alu::Add, S64, RAX, SCRATCH);
+            if reciprocal < 0 {
+                // Its top bit was taken for a sign, which lost one dividend.
+                self.asm.alu(Alu::Add, S64, RAX, SCRATCH);
+            }
             self.asm.mov(S64, RDX, R10);
             self.asm.shift(Shift::Sar, S64, RAX, log - 1);
         }
@@ -137,6 +143,9 @@ impl MacroAssembler {
         match small_immediate(right) {
             Some(factor @ 2..) if factor.count_ones() == 1 => {
                 self.asm.shift(Shift::Shl, size, left, factor.ilog2() as u8);
+            }
+            Some(factor @ (3 | 5 | 9)) => {
+                self.asm.lea(size, left, Address::new(left, 0).indexed(left, factor.ilog2() as u8))
             }
             Some(factor) => self.asm.imul_immediate(size, left, left, factor),
             None => {

@@ -7,6 +7,7 @@ mod assembler;
 mod branches;
 mod buffer;
 mod calls;
+mod checksum;
 mod floats;
 pub mod foreign;
 mod frames;
@@ -29,6 +30,7 @@ mod variadic;
 
 pub use buffer::Label;
 pub use calls::{forwarder, linker};
+pub use checksum::short_crc32c;
 pub use listing::listing;
 pub use optimized::{features, has_extensions, vector_size, with_widest_vectors};
 pub use registers::{FloatRegister, Register};

@@ -7,7 +7,7 @@ use crate::ir::{Access, Mutability, Op, Value};
 use abi::ClassHead;
 use abi::optimized::Reason;
 use classfile::Kind;
-use masm::{IntegerOp, Operation, Relation};
+use masm::{IntegerOp, Operation, Relation, Search};
 use std::mem::offset_of;
 
 impl Builder<'_> {
@@ -24,11 +24,21 @@ impl Builder<'_> {
             || target_type.is_exact
                 && self.element_kind(target).is_some()
                 && source_type.class.zip(target_type.class).is_some_and(|(one, other)| self.vm.is_subtype(one, other));
-        (fits || self.may_guess(Reason::Class)).then_some(())?;
+        // Once the arrays' classes have differed, each element is tested.
+        let tested = self
+            .component_of(target)
+            .filter(|_| !fits && !self.may_guess(Reason::Class))
+            .map(|class| (class, self.vm.class(class).search));
+        let can_test = tested.is_some_and(|(_, search)| search != Search::Secondary)
+            && target_type.is_exact
+            && [source, target].iter().all(|&array| self.element_kind(array) == Some(Kind::Reference));
+        (fits || self.may_guess(Reason::Class) || can_test).then_some(())?;
 
         let mut copy = || {
             [source, target].into_iter().try_for_each(|array| self.check_null(array))?;
-            if !fits {
+            if can_test {
+                self.guard(Condition::new(Relation::Equal, source, target).negated(), Reason::Check)?;
+            } else if !fits {
                 let id = Op::ClassWord(offset_of!(ClassHead, id) as u32);
                 let [one, other] = [source, target].map(|array| self.function(id, Kind::Int, &[array]));
                 self.guard(Condition::new(Relation::Equal, one, other), Reason::Class)?;
@@ -44,7 +54,12 @@ impl Builder<'_> {
                 let end = self.compute(Operation::Integer(IntegerOp::Add), Kind::Int, &[start, count]);
                 self.guard(Condition::new(Relation::Below, length, end).negated(), Reason::Check)?;
             }
-            Some(self.add(Op::CopyElements(kind), Kind::Void, arguments))
+            let Some((class, search)) = tested else {
+                return Some(self.add(Op::CopyElements(kind), Kind::Void, arguments));
+            };
+            // Copying the same elements again is harmless.
+            let left = self.add(Op::CopyFitting(class, search), Kind::Int, arguments);
+            self.guard(Condition::new(Relation::Equal, left, zero), Reason::Check).map(|()| Value::NONE)
         };
         Some(copy())
     }

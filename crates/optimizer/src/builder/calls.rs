@@ -4,6 +4,7 @@ use super::Builder;
 use super::control::is_return;
 use super::facts::{Type, passes};
 use super::paths::Path;
+use super::threading::MOST_APART;
 use crate::ir::{Inputs, Op, Value, widened};
 use crate::vm::{Call, Linker};
 use abi::CallKind;
@@ -13,8 +14,6 @@ use masm::{OnNull, Search};
 
 /// The share of calls from which a class gets a test of its own, when there are more classes than the profile holds.
 const WORTH_A_TEST: f32 = 0.3;
-/// How many results of an inlined call are kept apart for the instruction after it.
-const MOST_APART: usize = 8;
 
 /// A call that is being read. Its arguments have been popped.
 pub struct Invocation {
@@ -52,20 +51,22 @@ impl Builder<'_> {
         self.go_on_after(invocation.returned)
     }
 
-    /// Merges the paths that have returned, unless the next instruction is one that gains from keeping them apart.
+    /// Merges the paths that have returned, unless what comes next gains from keeping them apart.
     fn go_on_after(&mut self, returned: Vec<Path>) -> Option<()> {
         let (next, flow) = (self.scope().next, self.scope().flow.clone());
-        let opcode = Opcode::from_byte(flow.body.code.bytecode[next])?;
-        let decides = matches!(opcode, Opcode::Ifeq | Opcode::Ifne | Opcode::Ifnull | Opcode::Ifnonnull)
-            && returned.iter().any(|path| self.graph[path.words[path.top - 1]].op.is_constant());
-        let leaves = is_return(opcode) && self.scope().locked.is_none();
-        if !(2..=MOST_APART).contains(&returned.len()) || flow.starts_at(next) || !(decides || leaves) {
-            return self.merge(returned, next, |_| false);
+        let leaves =
+            Opcode::from_byte(flow.body.code.bytecode[next]).is_some_and(is_return) && self.scope().locked.is_none();
+        let mut groups = match returned.len() {
+            ..2 => vec![returned],
+            _ if flow.starts_at(next) => vec![returned],
+            ..=MOST_APART if leaves => returned.into_iter().map(|path| vec![path]).collect(),
+            _ => self.group(returned, next, |_| false),
+        };
+        if groups.len() == 1 {
+            return self.merge(groups.pop()?, next, |_| false);
         }
-        for path in returned {
-            self.path = path;
-            let instruction = self.move_to(next);
-            self.instruction(instruction);
+        for group in groups {
+            self.merge(group, next, |_| false).and_then(|()| self.read_block(next));
         }
         None
     }

@@ -15,6 +15,7 @@ mod memory;
 mod objects;
 mod paths;
 mod states;
+mod threading;
 mod vector_api;
 mod vector_boxes;
 

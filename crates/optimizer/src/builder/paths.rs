@@ -52,7 +52,11 @@ impl Builder<'_> {
         for &step in &flow.order {
             let (arrived, bci) = (std::mem::take(&mut self.scope_mut().pending[step]), flow.start(step));
             let is_dead = |local| local < flow.body.code.max_locals.into() && !flow.liveness.is_live(bci, local);
-            if self.merge(arrived, bci, is_dead).is_some() {
+            let groups = if flow.assigned[step].is_none() { self.group(arrived, bci, is_dead) } else { vec![arrived] };
+            for group in groups {
+                if self.merge(group, bci, is_dead).is_none() {
+                    continue;
+                }
                 self.scope_mut().step = Some(step);
                 if let Some(assigned) = &flow.assigned[step] {
                     self.scope_mut().headers[step] = Some(self.begin_loop(
@@ -76,7 +80,7 @@ impl Builder<'_> {
         instruction
     }
 
-    fn read_block(&mut self, mut bci: usize) -> Option<()> {
+    pub fn read_block(&mut self, mut bci: usize) -> Option<()> {
         loop {
             let instruction = self.move_to(bci);
             self.instruction(instruction)?;

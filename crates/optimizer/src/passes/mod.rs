@@ -7,6 +7,7 @@ mod counted;
 mod dead;
 mod escape;
 mod hoist;
+mod narrowing;
 mod neighbours;
 mod ranges;
 mod simplify;
@@ -52,6 +53,7 @@ pub fn improve(graph: &mut Graph, hierarchy: &dyn Hierarchy, verifies: bool) -> 
         simplify::run(graph, &mut order, hierarchy);
         check(graph, &order, "improving loops");
     }
+    narrowing::run(graph, &order);
     dead::run(graph, &order);
     // Each change outdates the order, which still holds for the other loops.
     let speed_up = |inside| {

@@ -1,4 +1,4 @@
-//! The savings that come from nodes being close together: null checks by trap, and cheaper stores.
+//! The savings that come from nodes being close together: null checks by trap, fewer locks and cheaper stores.
 
 use crate::ir::{Graph, Node, Op, Value, Writes};
 use crate::order::Order;
@@ -10,10 +10,34 @@ use smallvec::SmallVec;
 pub fn run(graph: &mut Graph, order: &Order) {
     for &block in &order.blocks {
         let mut nodes = std::mem::take(&mut graph[block].nodes);
+        join_locks(graph, &mut nodes);
         spare_stores(graph, &mut nodes);
         fuse_null_checks(graph, &mut nodes);
         graph[block].nodes = nodes;
     }
+}
+
+/// Keeps a lock that would be given up and taken again, with nothing in between that could leave the code.
+fn join_locks(graph: &Graph, nodes: &mut Vec<Value>) {
+    // The objects that this block has locked, and the place of the latest release of one.
+    let (mut held, mut released) = (SmallVec::<[Value; 2]>::new(), None);
+    for index in 0..nodes.len() {
+        let node = &graph[nodes[index]];
+        match node.op {
+            Op::Lock => {
+                if let Some((place, _)) = released.take().filter(|&(_, object)| object == node.inputs[0]) {
+                    [nodes[place], nodes[index]] = [Value::NONE; 2];
+                }
+                held.push(node.inputs[0]);
+            }
+            Op::Unlock => {
+                released = held.pop().filter(|&object| object == node.inputs[0]).map(|object| (index, object))
+            }
+            _ if node.exit.is_some() => released = None,
+            _ => {}
+        }
+    }
+    nodes.retain(|&value| value != Value::NONE);
 }
 
 /// Between safepoints, a new object needs no card mark and no zeros, and another needs one mark.
@@ -45,6 +69,9 @@ fn spare_stores(graph: &mut Graph, nodes: &mut Vec<Value>) {
                 } else if marks_card && is_field && !graph[object].op.is_constant() {
                     marked.push(object);
                 }
+            }
+            Op::CopyElements(Kind::Reference) if fresh == Some(node.inputs[2]) && marked.contains(&node.inputs[2]) => {
+                graph[value].op = Op::CopyElements(Kind::Int);
             }
             op if op.writes() == Writes::Anything => fresh = None,
             _ => {}

@@ -12,7 +12,10 @@ const FEWEST_ROUNDS: f32 = 16.0;
 
 pub fn run(graph: &mut Graph, order: &Order, inside: &Loop, counted: &Counted) -> Option<()> {
     let Counted { header, entry, counter, ref body, .. } = *counted;
-    let is_plain = |&node: &Value| !graph[node].op.is_safepoint() && !graph[node].op.is_call();
+    // A lock is taken once for all the rounds, if nothing comes between them.
+    let is_plain = |&node: &Value| {
+        matches!(graph[node].op, Op::Lock | Op::Unlock) || !graph[node].op.is_safepoint() && !graph[node].op.is_call()
+    };
     let is_long = graph[header].frequency >= FEWEST_ROUNDS * graph[entry].frequency;
     (body.len() <= MOST_NODES && body.iter().all(is_plain) && is_long).then_some(())?;
 

@@ -48,9 +48,45 @@ public class Intrinsics {
         System.out.println("copies " + hash);
     }
 
+    static int copyTexts(Object[] from, String[] to, int count) {
+        try {
+            System.arraycopy(from, 1, Arrays.copyOf(to, 8), 0, count);
+            return Arrays.hashCode(Arrays.copyOf(from, count + 1, String[].class)) + Arrays.hashCode(to.clone());
+        } catch (ArrayStoreException | IndexOutOfBoundsException refused) {
+            return refused.getClass().getName().length();
+        }
+    }
+
+    /** The elements are tested, and late rounds have one that does not fit. */
+    static void fittingCopies() {
+        long hash = 0;
+        for (int round = 0; round < 20_000; round++) {
+            Object[] from = {"a", null, "b" + round, round > 15_000 && round % 9 == 0 ? round : "c", "d", "e", "f", "g", "h"};
+            hash = 31 * hash + copyTexts(from, new String[] {"x", "y", "z", "w", "v"}, round % (round > 18_000 ? 10 : 8));
+        }
+        System.out.println("fitting " + hash);
+    }
+
+    static long divide(long number) {
+        return number / 3 ^ number / 5 * 3 ^ number % 7 * 5 ^ number / 10 * 9 ^ number / 15 ^ number % 1000 ^ number / 4
+                ^ number / 1_000_000_007 ^ number / Long.MAX_VALUE ^ number % ((1L << 62) + 1);
+    }
+
+    static void remainders() {
+        long hash = 0;
+        for (int round = 0; round < 20_000; round++) {
+            hash = 31 * hash + divide(RANDOM.nextLong()) + divide(Long.MIN_VALUE + round % 99) - divide(Long.MAX_VALUE - round % 99);
+        }
+        System.out.println("quotients " + hash);
+        double[] edges = {0, -0.0, 7, -7, 3, -21, 0.5, 0x1p53, -0x1p63, 1e300, Double.NaN, Double.POSITIVE_INFINITY};
+        for (double dividend : edges) System.out.println(Arrays.stream(edges).mapToObj(divisor -> dividend % divisor).toList());
+    }
+
     public static void main(String[] arguments) throws Exception {
         digests();
         bigIntegers();
         copies();
+        fittingCopies();
+        remainders();
     }
 }

@@ -69,6 +69,20 @@ public class Loops {
         return index ^ sum;
     }
 
+    /** Rounds that follow each other may share one locking, but an exception still leaves the lock. */
+    static boolean lockEach(int[] counts, int length) {
+        try {
+            for (int index = 0; index < length; index++) {
+                synchronized (counts) {
+                    counts[index] += index;
+                }
+            }
+        } catch (ArrayIndexOutOfBoundsException beyond) {
+            counts[0]++;
+        }
+        return Thread.holdsLock(counts);
+    }
+
     public static void main(String[] args) {
         long[] hashes = new long[7];
         for (int round = 0; round < 1500; round++) {
@@ -91,6 +105,7 @@ public class Loops {
             mixed(chars, bytes, shorts, length);
             hashes[1] = 31 * hashes[1] + Arrays.deepHashCode(new Object[] {chars, bytes, shorts});
             hashes[2] = 31 * hashes[2] + sums(ints, bytes, longs, length);
+            if (lockEach(ints, round > 1400 ? size + round % 5 : length)) hashes[3]++;
             hashes[3] = 31 * hashes[3] + running(ints, length) + Arrays.hashCode(ints);
             reals(floats, doubles, ints, longs, round, length);
             hashes[4] = 31 * hashes[4] + Arrays.deepHashCode(new Object[] {floats, doubles, ints, longs});

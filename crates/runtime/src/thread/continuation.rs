@@ -110,6 +110,8 @@ pub enum Pinned {
 pub(super) struct Chunk<'s> {
     record: Local<'s>,
     size: usize,
+    /// Whether it has held the same frames before.
+    has_map: bool,
 }
 
 fn chunk_parts(chunk: Raw) -> Option<(Raw, Raw)> {
@@ -206,10 +208,24 @@ impl<'s> Thread<'s> {
         unsafe { std::slice::from_raw_parts(self.head.anchor_slow.get() as *const Cell<u64>, Map::lengths(size).0) }
     }
 
+    /// The size of the newest frames, if a chunk was last given the same ones and still has room.
+    fn size_if_unchanged(&self, record: Raw) -> Option<usize> {
+        let ((words, objects), start) = (chunk_parts(record)?, self.head.anchor_slow.get() as *const u64);
+        let Header { size, references, keepers, .. } = header_of(words);
+        (!start.is_null() && size > 0 && references + keepers + self.stack_locks().len() <= objects.length())
+            .then_some(())?;
+        let ((saved, map), mut is_same) = (Map::of(words, size), true);
+        // SAFETY: a frame's first word tells its size, so each landmark is on the stack if those before it agree. The
+        // chunk has kept that frame's code alive, so no other can have its address.
+        for_each_marked(map.landmarks, |index| is_same = is_same && unsafe { *start.add(index) } == saved[index].get());
+        is_same.then_some(size)
+    }
+
     /// Walks the newest frames to fill in their map. Returns the objects that keep their code alive.
     fn draw(&self, map: Map, stack: &[Cell<u64>]) -> SmallVec<[u32; 16]> {
         let (start, mut keepers) = (stack.as_ptr() as usize, SmallVec::new());
         map.references.iter().chain(map.landmarks).for_each(|word| word.set(0));
+        mark(map.landmarks, stack.len() - 1);
         for frame in Frames::of(self).newest_call().filter(|frame| frame.size() > 0) {
             let first = (frame.address - start) / WORD;
             [first - 1, first].into_iter().for_each(|index| mark(map.landmarks, index));
@@ -226,6 +242,10 @@ impl<'s> Thread<'s> {
 
     /// Makes sure that the continuation's chunk can take the newest frames.
     pub(super) fn reserve_chunk(&mut self) -> Result<Chunk<'s>> {
+        let earlier = self.continuation().and_then(|own| own.reference(fields::TAIL));
+        if let Some((record, size)) = earlier.and_then(|record| Some((record, self.size_if_unchanged(record)?))) {
+            return Ok(Chunk { record: self.local(record), size, has_map: true });
+        }
         // Counting the references would take as long as saving them. A frame has no more than it has words.
         let size = Frames::size_of_newest_call(self);
         let references = size / WORD + abi::SAVED_REGISTERS + self.stack_locks().len();
@@ -244,7 +264,7 @@ impl<'s> Thread<'s> {
             }
         }
         continuation.raw(self).set_reference(fields::TAIL, Some(record.raw(self)));
-        Ok(Chunk { record, size })
+        Ok(Chunk { record, size, has_map: false })
     }
 
     /// Saves the newest frames, and leaves them for the caller of `enterSpecial`.
@@ -253,13 +273,9 @@ impl<'s> Thread<'s> {
         let (words, objects) = chunk_parts(record).expect("the chunk was reserved");
         let (stack, (saved, map), slots) =
             (self.newest_words(chunk.size), Map::of(words, chunk.size), slots_of(objects));
-        let mut header = Header { resumption, lock_depth: self.stack_locks().len(), ..header_of(words) };
-        // The earlier frames' code is still kept alive, so no other can have its addresses.
-        let mut is_same = std::mem::replace(&mut header.size, chunk.size) == chunk.size;
-        if is_same {
-            for_each_marked(map.landmarks, |index| is_same &= stack[index] == saved[index]);
-        }
-        if !is_same {
+        let mut header =
+            Header { resumption, size: chunk.size, lock_depth: self.stack_locks().len(), ..header_of(words) };
+        if !chunk.has_map {
             let keepers = self.draw(map, stack);
             slots[header.references..][..header.keepers].iter().for_each(|slot| slot.set(0));
             header.references = map.references.iter().map(|word| word.get().count_ones() as usize).sum();

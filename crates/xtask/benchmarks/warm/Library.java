@@ -1,7 +1,9 @@
 import java.io.*;
+import java.lang.foreign.MemorySegment;
 import java.math.*;
 import java.net.*;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.*;
 import java.security.*;
@@ -42,6 +44,7 @@ public class Library {
                 .add("sort-numbers", Library::sortNumbers)
                 .add("array-search", Library::arraySearch)
                 .add("vector-api", () -> Vectors.dotProducts())
+                .add("vector-bytes", () -> Vectors.distances())
                 .time(names);
     }
 
@@ -192,13 +195,38 @@ public class Library {
 
     static final class Vectors {
         static final VectorSpecies<Float> SPECIES = FloatVector.SPECIES_PREFERRED;
+        static final VectorSpecies<Integer> INTS = IntVector.SPECIES_PREFERRED;
+        static final VectorSpecies<Short> SHORTS = ShortVector.SPECIES_MAX.withShape(VectorShape.forBitSize(16 * INTS.length()));
+        static final VectorSpecies<Byte> NARROW = ByteVector.SPECIES_MAX.withShape(VectorShape.forBitSize(8 * INTS.length()));
+        static final MemorySegment STORED = MemorySegment.ofArray(BYTES);
+
+        /** As a search engine compares quantized embeddings. */
+        static int distance(MemorySegment left, MemorySegment right) {
+            IntVector total = IntVector.zero(INTS);
+            for (int index = 0; index < NARROW.loopBound(left.byteSize()); index += NARROW.length()) {
+                var difference = widened(left, index).sub(widened(right, index)).convertShape(VectorOperators.S2I, INTS, 0);
+                total = total.add(difference.mul(difference));
+            }
+            return total.reduceLanes(VectorOperators.ADD);
+        }
+
+        static ShortVector widened(MemorySegment bytes, int index) {
+            ByteVector narrow = ByteVector.fromMemorySegment(NARROW, bytes, index, ByteOrder.LITTLE_ENDIAN);
+            return (ShortVector) narrow.convertShape(VectorOperators.B2S, SHORTS, 0);
+        }
+
+        static long distances() {
+            long sum = 0;
+            for (int index = 0; index < 1000; index++) sum += distance(STORED.asSlice(0, 768), STORED.asSlice(100L * index, 768));
+            return sum;
+        }
 
         static long dotProducts() {
             float[] left = new float[1024], right = new float[1024];
             Arrays.fill(left, 2);
             Arrays.fill(right, 3);
             long sum = 0;
-            for (int round = 0; round < 200; round++) {
+            for (int round = 0; round < 1000; round++) {
                 FloatVector total = FloatVector.zero(SPECIES);
                 for (int index = 0; index < left.length; index += SPECIES.length()) {
                     total = FloatVector.fromArray(SPECIES, left, index).fma(FloatVector.fromArray(SPECIES, right, index), total);

@@ -116,6 +116,9 @@ impl MacroAssembler {
             (IntegerOp::Add, Operand::Register(base), Operand::Register(index), _) if base != to => {
                 self.asm.lea(size, to, Address::new(base, 0).indexed(index, 0));
             }
+            (IntegerOp::Multiply, Operand::Register(from), _, Some(factor @ (3 | 5 | 9))) => {
+                self.asm.lea(size, to, Address::new(from, 0).indexed(from, factor.ilog2() as u8));
+            }
             (IntegerOp::Multiply, Operand::Register(from), _, Some(factor)) => {
                 self.asm.imul_immediate(size, to, from, factor);
             }

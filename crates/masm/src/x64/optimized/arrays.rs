@@ -5,9 +5,10 @@ use crate::x64::assembler::{Address, Alu, Shift, Size, Size::*};
 use crate::x64::buffer::Flag;
 use crate::x64::layout::{memory_size, stub};
 use crate::x64::registers::{FLOAT_SCRATCH, HEAP, R10, R11, RAX, RCX, RDI, RSI, Register, SCRATCH};
-use crate::{Operand, Value};
+use crate::{OnNull, Operand, Search, Test, Value};
 use abi::Stub;
-use abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, card_shift};
+use abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET, REFERENCE_SIZE, card_shift};
+use abi::optimized::ClassId;
 use classfile::Kind;
 
 const FROM: Register = R10;
@@ -25,6 +26,48 @@ impl MacroAssembler {
     /// Takes the arguments of `System.arraycopy`, which have been checked.
     pub fn copy_elements(&mut self, kind: Kind, inputs: &[Value]) {
         let scale = memory_size(kind) as u8;
+        self.find_elements(scale, inputs);
+        if let (Operand::Immediate(count), false) = (inputs[4].operand, kind == Kind::Reference)
+            && let Ok(bytes @ VECTOR..=32) = i32::try_from(count << scale)
+        {
+            let parts = FLOAT_SCRATCH.into_iter().zip([0, bytes - VECTOR]);
+            parts.clone().for_each(|(part, offset)| self.asm.load_vector(part, Address::new(FROM, offset)));
+            return parts.for_each(|(part, offset)| self.asm.store_vector(Address::new(TO, offset), part));
+        }
+        self.load(BYTES, inputs[4]);
+        if scale != 0 {
+            self.asm.shift(Shift::Shl, S64, BYTES, scale);
+        }
+        self.asm.call(stub(if kind == Kind::Reference { Stub::CopyReferences } else { Stub::CopyBytes }));
+    }
+
+    /// The same between two arrays, up to the first element that is no instance. Sets `to` to the number that are left.
+    pub fn copy_fitting(&mut self, to: Register, class: ClassId, search: Search, inputs: &[Value]) {
+        let (element, [store, done]) = (FLOAT_SCRATCH[0], [(); 2].map(|()| self.new_label()));
+        self.find_elements(memory_size(Kind::Reference) as u8, inputs);
+        self.load(SCRATCH, inputs[4]);
+        self.jump_if_zero(S32, SCRATCH, done);
+        let next = self.bound_label();
+        // Each element is read once, because another thread may change it.
+        self.asm.mov(S32, RAX, Address::new(FROM, 0));
+        self.asm.bits_to_float(S32, element, RAX);
+        self.jump_if_zero(S32, RAX, store);
+        let instance = Test::Instance { class, search, null: OnNull::Impossible };
+        self.branch_on(instance, false, &[Value { operand: RAX.into(), kind: Kind::Reference }], None, done);
+        self.bind(store);
+        self.asm.store_float(S32, Address::new(TO, 0), element);
+        self.asm.mov(S64, RAX, TO);
+        self.mark_card_at(RAX);
+        [FROM, TO]
+            .into_iter()
+            .for_each(|address| self.asm.alu_immediate(Alu::Add, S64, address, REFERENCE_SIZE as i32));
+        self.asm.alu_immediate(Alu::Sub, S32, SCRATCH, 1);
+        self.asm.jump_if(Flag::NotEqual, next);
+        self.bind(done);
+        self.asm.mov(S32, to, SCRATCH);
+    }
+
+    fn find_elements(&mut self, scale: u8, inputs: &[Value]) {
         for (address, place) in [FROM, TO].into_iter().zip(inputs.chunks(2)) {
             self.first_element(address, place[0]);
             if place[1].operand != Operand::Immediate(0) {
@@ -32,11 +75,6 @@ impl MacroAssembler {
                 self.asm.lea(S64, address, Address::new(address, 0).indexed(index, scale));
             }
         }
-        self.load(BYTES, inputs[4]);
-        if scale != 0 {
-            self.asm.shift(Shift::Shl, S64, BYTES, scale);
-        }
-        self.asm.call(stub(if kind == Kind::Reference { Stub::CopyReferences } else { Stub::CopyBytes }));
     }
 
     /// Sets `to` to 1 if two byte arrays have the same content, and else to 0. The padding of an array is zero.

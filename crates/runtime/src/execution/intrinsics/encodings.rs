@@ -6,6 +6,7 @@ use crc_fast::CrcAlgorithm;
 
 /// Java code is as quick for less.
 const SHORTEST_BASE64: usize = 48;
+const SHORT_CRC: usize = 256;
 
 pub(super) fn crc32(call: Call) -> Option<i32> {
     let mut hasher = crc32fast::Hasher::new_with_initial(call.int(0) as u32);
@@ -15,9 +16,13 @@ pub(super) fn crc32(call: Call) -> Option<i32> {
 
 /// The class library keeps this one's state, and not its value.
 pub(super) fn crc32c(call: Call) -> Option<i32> {
-    let mut digest = crc_fast::Digest::new_with_init_state(CrcAlgorithm::Crc32Iscsi, (call.int(0) as u32).into());
-    digest.update(call.up_to(1)?);
-    Some(digest.get_state() as i32)
+    let (state, bytes) = (call.int(0) as u32, call.up_to(1)?);
+    let folded = || {
+        let mut digest = crc_fast::Digest::new_with_init_state(CrcAlgorithm::Crc32Iscsi, state.into());
+        digest.update(bytes);
+        digest.get_state() as u32
+    };
+    Some((bytes.len() <= SHORT_CRC).then(|| masm::short_crc32c(state, bytes)).flatten().unwrap_or_else(folded) as i32)
 }
 
 pub(super) fn adler32(call: Call) -> Option<i32> {

@@ -129,7 +129,7 @@ macro_rules! leaves {
 
 leaves! {
     "" "frem" "" => |call| Some(f32::from_bits(call.int(0) as u32) % f32::from_bits(call.int(1) as u32)),
-    "" "drem" "" => |call| Some(f64::from_bits(call.long(0) as u64) % f64::from_bits(call.long(1) as u64)),
+    "" "drem" "" => numbers::remainder,
     "java/lang/System" "arraycopy" "(Ljava/lang/Object;ILjava/lang/Object;II)V" => objects::copy_array,
     "java/lang/System" "nanoTime" "()J" => |_| Some(sys::time::monotonic().as_nanos() as i64),
     "java/lang/System" "currentTimeMillis" "()J" => |_| Some(sys::time::since_epoch().as_millis() as i64),

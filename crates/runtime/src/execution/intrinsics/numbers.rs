@@ -8,6 +8,9 @@ use sys::library::Library;
 
 /// A leaf function cannot stop for a collection. The class library splits what is longer.
 const SORTED_LENGTHS: std::ops::Range<usize> = 24..1 << 18;
+/// So many numbers in no order are sorted by their digits. The first few triples tell whether there is an order.
+const FEWEST_FOR_DIGITS: usize = 512;
+const SAMPLES: usize = 64;
 
 /// A function of the C library, which keeps to the one unit in the last place that `Math` allows.
 /// It is looked up at its first call, because loading that library would slow every start.
@@ -28,12 +31,19 @@ impl Real {
     }
 }
 
-pub(super) fn sort<T: Primitive + Ord>(call: Call) -> Option<()> {
+pub(super) fn sort<T: Primitive + Ord + radsort::Key>(call: Call) -> Option<()> {
     let (array, range) = (call.object(1)?, call.size(3)?..call.size(4)?);
     // Sorting a copy is safe from threads that write to the array meanwhile.
     let mut copy =
         array.elements::<T>().get(range.clone()).filter(|part| SORTED_LENGTHS.contains(&part.len()))?.to_vec();
-    copy.sort_unstable();
+    // A comparing sort is quick on runs, and on wide numbers.
+    let turns =
+        copy.chunks_exact(3).take(SAMPLES).filter(|three| (three[0] < three[1]) != (three[1] < three[2])).count();
+    if size_of::<T>() == 4 && copy.len() >= FEWEST_FOR_DIGITS && turns > SAMPLES / 4 {
+        radsort::sort(&mut copy);
+    } else {
+        copy.sort_unstable();
+    }
     array.set_elements(range.start, &copy);
     Some(())
 }
@@ -43,4 +53,12 @@ pub(super) fn power(call: Call) -> Option<f64> {
     static POWER: Real = Real::new(c"pow");
     let [base, power] = [0, 1].map(|index| f64::from_bits(call.long(index) as u64));
     if power == 2.0 { Some(base * base) } else { POWER.apply(call, 2) }
+}
+
+/// Languages whose numbers are all doubles mostly divide whole ones, which the processor does much sooner.
+pub(super) fn remainder(call: Call) -> Option<f64> {
+    let [dividend, divisor] = [0, 1].map(|index| f64::from_bits(call.long(index) as u64));
+    let whole = |real: f64| Some(real as i64).filter(|&whole| whole as f64 == real && whole.unsigned_abs() < 1 << 53);
+    let rest = whole(dividend).zip(whole(divisor)).and_then(|(dividend, divisor)| dividend.checked_rem(divisor));
+    Some(rest.map_or_else(|| dividend % divisor, |rest| (rest as f64).copysign(dividend)))
 }
