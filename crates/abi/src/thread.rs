@@ -2,7 +2,7 @@
 
 use crate::{COUNTERS, Helper, Stub};
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
 
 /// The thread may touch the heap, so a collection waits for it.
 pub const RUNNING: u32 = 0;
@@ -40,6 +40,8 @@ pub struct ThreadHead {
     pub allocation_end: Cell<usize>,
     /// [`RUNNING`] or [`PARKED`]. Storing `RUNNING` needs a full fence before `stack_limit` is read.
     pub state: AtomicU32,
+    /// Whether that fence is left to the thread that stops the world.
+    pub skips_fence: AtomicBool,
     /// A reference to the exception that a native or a helper has raised, or 0.
     pub pending_exception: Cell<u32>,
     /// References to the current `java.lang.Thread` and to its carrier.

@@ -89,3 +89,26 @@ pub fn back_off(attempt: u32) {
         _ => std::thread::sleep(std::time::Duration::from_micros(50)),
     }
 }
+
+fn membarrier(command: libc::c_int) -> bool {
+    // SAFETY: the call takes no pointer.
+    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
+}
+
+/// Says whether [`fence_all`] will work. With several threads, this takes many milliseconds.
+pub fn prepare_fences() -> bool {
+    membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)
+}
+
+/// Has the effect of a full fence in each thread of the process.
+pub fn fence_all() {
+    // The kernel may be short of memory for a moment.
+    let has_worked = (400..2000).any(|attempt| {
+        membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED) || {
+            back_off(attempt);
+            prepare_fences();
+            false
+        }
+    });
+    assert!(has_worked, "the system has ceased to allow `membarrier`");
+}

@@ -53,6 +53,13 @@ pub mod thread {
         shuttle::thread::yield_now();
     }
 
+    /// Every access is in order here.
+    pub fn fence_all() {}
+
+    pub fn prepare_fences() -> bool {
+        true
+    }
+
     pub mod virtual_threads {
         #[derive(Clone)]
         pub struct Unmounted(pub &'static super::ThreadRecord);
@@ -82,6 +89,7 @@ impl Event {
 #[derive(Default)]
 pub struct Head {
     pub state: AtomicU32,
+    pub skips_fence: AtomicBool,
     pub stack_limit: AtomicUsize,
 }
 

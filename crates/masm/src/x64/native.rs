@@ -131,8 +131,12 @@ impl MacroAssembler {
     /// A collection may still be reading the thread's anchor, so this waits in a plain function and not in a helper.
     fn unpark(&mut self) {
         let running = self.new_label();
-        self.load_sized(S32, RAX, Operand::Immediate(RUNNING.into()));
-        self.asm.xchg(S32, RAX, thread_field!(state));
+        let fenced = self.new_label();
+        self.asm.store_immediate(S32, thread_field!(state), RUNNING as i32);
+        self.asm.test_immediate(S8, thread_field!(skips_fence), 1);
+        self.asm.jump_if(Flag::NotEqual, fenced);
+        self.asm.full_fence();
+        self.bind(fenced);
         self.asm.alu_immediate(Alu::Cmp, S64, thread_field!(stack_limit), -1);
         self.asm.jump_if(Flag::NotEqual, running);
         self.asm.mov(S64, RDI, THREAD);

@@ -18,7 +18,29 @@ public class Carriers {
         };
     }
 
+    /** Yields several times from the same frames and then from others, with young objects in each. */
+    static int descend(int depth, int rounds, String name) {
+        int[] own = {depth};
+        StringBuilder text = new StringBuilder(name);
+        for (int round = 0; round < rounds; round++) {
+            text = new StringBuilder(text).append(round);
+            if (round % 2 == 0) Thread.yield();
+            else own[0] += depth == 0 ? 1 : descend(depth - 1, rounds - 1, text.toString());
+            Thread.yield();
+            if (round == 3 && depth == 3) System.gc();
+        }
+        return own[0] + text.toString().hashCode();
+    }
+
     public static void main(String[] arguments) throws Exception {
+        try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
+            List<Callable<Integer>> tasks = new ArrayList<>();
+            for (int depth = 0; depth < 6; depth++) {
+                int start = depth;
+                tasks.add(() -> descend(start, 8, "at " + start) ^ descend(1, 40, "again"));
+            }
+            for (Future<Integer> result : threads.invokeAll(tasks)) System.out.println(result.get());
+        }
         Object lock = new Object();
         try (ExecutorService threads = Executors.newVirtualThreadPerTaskExecutor()) {
             for (int index = 0; index < 40; index++) {

@@ -46,7 +46,7 @@ pub struct ThreadRecord {
     pub(crate) outer_anchor: Cell<*const Anchor>,
     /// A deleted handle below the top, if that is still so.
     pub(super) reusable_handle: Cell<usize>,
-    pub(super) scoped_cache: Slot,
+    pub(crate) scoped_cache: Slot,
     pub buffer_size: Cell<usize>,
     /// The bytes taken from the heap, the unused part of the buffer included.
     pub allocated: AtomicU64,

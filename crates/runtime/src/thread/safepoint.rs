@@ -9,6 +9,8 @@ pub type Threads = Guard<'static, Vec<&'static ThreadRecord>>;
 
 static THREADS: Mutex<Vec<&'static ThreadRecord>> = Mutex::new(Rank::Threads, Vec::new());
 static STOPPING: AtomicBool = AtomicBool::new(false);
+/// Whether whoever stops the world makes every thread pass a fence. It is set while the list is locked.
+static FENCES_ALL: AtomicBool = AtomicBool::new(false);
 /// Counts the restarts. Stopped threads sleep on it.
 static RESTARTS: AtomicU32 = AtomicU32::new(0);
 
@@ -20,6 +22,15 @@ pub fn lock_threads(thread: &mut Thread) -> Threads {
 /// For a thread that is parked, or not in the list.
 pub(super) fn lock_threads_unattached() -> Threads {
     THREADS.lock()
+}
+
+/// Spares each return from native code its fence, if the system allows. It takes a while, so it is for long runs.
+pub(crate) fn move_fences_to_stops() {
+    if sys::thread::prepare_fences() {
+        let threads = lock_threads_unattached();
+        FENCES_ALL.store(true, SeqCst);
+        threads.iter().for_each(|thread| thread.head.skips_fence.store(true, Relaxed));
+    }
 }
 
 /// The other threads go on when this is dropped.
@@ -34,6 +45,9 @@ pub fn stop_world(thread: &ThreadRecord, threads: Threads) -> World {
     STOPPING.store(true, SeqCst);
     let others = || threads.iter().filter(|other| **other != thread);
     others().for_each(|other| other.head.stack_limit.store(usize::MAX, SeqCst));
+    if FENCES_ALL.load(Relaxed) && others().next().is_some() {
+        sys::thread::fence_all();
+    }
     for other in others() {
         let is_parked = || other.head.state.load(SeqCst) == PARKED;
         // The second look catches a thread that was just leaving its critical section.
@@ -70,7 +84,16 @@ impl ThreadRecord {
 
     #[inline]
     pub(crate) fn enter_heap(&self) {
-        self.head.state.swap(RUNNING, SeqCst);
+        if self.head.skips_fence.load(Relaxed) {
+            self.head.state.store(RUNNING, Relaxed);
+            std::sync::atomic::compiler_fence(SeqCst);
+        } else {
+            self.head.state.swap(RUNNING, SeqCst);
+            // A thread that is attached later learns of it here.
+            if FENCES_ALL.load(SeqCst) {
+                self.head.skips_fence.store(true, Relaxed);
+            }
+        }
         if STOPPING.load(SeqCst) {
             self.await_safepoint();
         }

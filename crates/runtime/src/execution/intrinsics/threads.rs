@@ -1,8 +1,8 @@
 //! Leaf functions for what each mounting of a virtual thread does. The natives remain for errors and for debuggers.
 
 use super::Call;
-use crate::Thread;
 use crate::execution::debugging;
+use crate::{Raw, Thread};
 
 /// Nothing that is asked of it here reaches a safepoint.
 fn own(call: Call) -> Thread<'static> {
@@ -15,8 +15,9 @@ pub(super) fn set_current(call: Call) -> Option<()> {
     Some(())
 }
 
-pub(super) fn scoped_value_cache(call: Call) -> Option<i32> {
-    Some(crate::objects::raw::bits(own(call).scoped_value_cache()) as i32)
+pub(super) fn scoped_value_cache(call: Call) -> Option<Option<Raw>> {
+    // SAFETY: the collector keeps the thread's reference current.
+    Some(unsafe { Raw::from_bits(call.0.scoped_cache.get()) })
 }
 
 pub(super) fn set_scoped_value_cache(call: Call) -> Option<()> {

@@ -4,16 +4,18 @@ use super::view::{Classes, View};
 use super::{Optimized, TIERS, trace};
 use crate::execution::intrinsics;
 use crate::metadata::Need;
-use crate::thread::{doorway, lifecycle};
+use crate::thread::{doorway, lifecycle, safepoint};
 use crate::{Method, Thread, vm};
 use abi::optimized::{Assumption, MethodId, OptimizedMethod};
 use classfile::descriptor;
 use optimizer::{Bailout, Request};
 use parking_lot::Condvar;
+use std::sync::Once;
 use std::time::Instant;
 
 /// The builder recurses for each level of inlining.
 const STACK_SIZE: usize = 8 << 20;
+const SMALL_STACK_SIZE: usize = 256 << 10;
 /// Another thread starts when so many jobs wait for each that there is, and there are so many processors for each.
 const JOBS_PER_THREAD: usize = 16;
 const PROCESSORS_PER_THREAD: usize = 3;
@@ -56,7 +58,9 @@ pub fn await_job(thread: &mut Thread, method: MethodId) {
 }
 
 fn serve() {
+    static LONG_RUN: Once = Once::new();
     sys::thread::set_name("Pronto compiler");
+    LONG_RUN.call_once(|| _ = sys::thread::spawn(SMALL_STACK_SIZE, Box::new(safepoint::move_fences_to_stops)));
     let Ok(record) = lifecycle::attach(true) else { return };
     loop {
         TIERS.lock().wait_while(&JOB_ADDED, |tiers| tiers.queue.jobs.is_empty());
