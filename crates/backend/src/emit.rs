@@ -165,30 +165,37 @@ impl Emitter<'_> {
                 self.vector_polls.push((value, labels, site));
             }
             Op::Goto | Op::Branch(_) | Op::Switch(_) => self.leave_block(block, node.op, &inputs, null_site),
-            op => self.operate(op, to, &inputs, site, null_site),
+            _ => self.operate(node, to, &inputs, site, null_site),
         }
     }
 
     fn operate(
         &mut self,
-        op: Op,
+        node: &Node,
         to: masm::Value,
         inputs: &[masm::Value],
         site: Option<Site>,
         null_site: Option<Site>,
     ) {
-        let masm = &mut self.masm;
+        let (masm, op) = (&mut self.masm, node.op);
         let exit = || site.expect("such a node has an exit");
         let last = |kind| masm::Value { kind, ..inputs[inputs.len() - 1] };
-        let raw = |may_be_null| Memory::Raw { base: inputs[0].operand, offset: inputs[1].operand, may_be_null };
-        let memory = |Access { offset, .. }, place: &[masm::Value]| match place.get(1) {
-            Some(index) => Memory::Element { array: place[0].operand, index: index.operand },
-            None => Memory::Field { object: place[0].operand, offset },
+        let addressed = |is_scaled| {
+            let (address, displacement) = (inputs[0], node.displacement);
+            let memory =
+                || Memory::Addressed { address: register(address), index: inputs[1].operand, is_scaled, displacement };
+            (address.kind == Kind::Long).then(memory)
         };
-        let lanes = |Transfer { is_raw, may_be_null, .. }| match is_raw {
-            true => raw(may_be_null),
-            false => Memory::Element { array: inputs[0].operand, index: inputs[1].operand },
+        let raw = |may_be_null| {
+            addressed(false).unwrap_or(Memory::Raw { base: inputs[0].operand, offset: inputs[1].operand, may_be_null })
         };
+        let element =
+            || addressed(true).unwrap_or(Memory::Element { array: inputs[0].operand, index: inputs[1].operand });
+        let memory = |Access { offset, .. }, place: &[masm::Value]| match place {
+            [object] => Memory::Field { object: object.operand, offset },
+            _ => element(),
+        };
+        let lanes = |Transfer { is_raw, may_be_null, .. }| if is_raw { raw(may_be_null) } else { element() };
         let optional = |index: usize| inputs.get(index).map(|input| input.operand);
         match op {
             Op::Parameter(index) => {
@@ -218,6 +225,7 @@ impl Emitter<'_> {
             }
             Op::ClassWord(offset) => masm.read_class_word(to, register(inputs[0]), offset, null_site),
             Op::Thread { is_carrier } => masm.load_thread(register(to), is_carrier),
+            Op::Address => masm.find_object(register(to), register(inputs[0])),
             Op::Load(access) => {
                 masm.read_memory(masm::Value { kind: access.kind, ..to }, memory(access, inputs), null_site)
             }

@@ -72,7 +72,7 @@ pub fn needs_register(graph: &Graph, node: &Node, position: usize) -> bool {
             return position == 0 && matches!(test, Test::Instance { .. } | Test::Assignable(_));
         }
         Op::RawUpdate { atomic: Atomic::CompareAndSet | Atomic::CompareAndExchange, .. } if is_last => return true,
-        Op::ClassWord(_) => return true,
+        Op::ClassWord(_) | Op::Address => return true,
         Op::Allocate { .. } => return bits.is_none(),
         Op::Load(_) | Op::Length | Op::Payload(_) => true,
         Op::Store { .. } => !is_last,

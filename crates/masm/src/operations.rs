@@ -1,6 +1,6 @@
 //! The operations of optimized code. They take their inputs wherever those are, and the result may replace any input.
 
-use crate::{Condition, DivisionOp, FloatOp, IntegerOp, Operand, ShiftOp};
+use crate::{Condition, DivisionOp, FloatOp, IntegerOp, Operand, Register, ShiftOp};
 use abi::optimized::ClassId;
 use classfile::Kind;
 use std::cmp::Ordering;
@@ -97,6 +97,13 @@ pub enum Memory {
     Element {
         array: Operand,
         index: Operand,
+    },
+    /// From an object's address, by the index of an element or else by bytes.
+    Addressed {
+        address: Register,
+        index: Operand,
+        is_scaled: bool,
+        displacement: i32,
     },
     /// As `Unsafe` has it: without a base, the offset is an address.
     Raw {

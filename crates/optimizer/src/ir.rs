@@ -60,6 +60,8 @@ pub struct Node {
     pub kind: Kind,
     /// The bytes of a vector, whose kind is `Double`, and else 0.
     pub width: u8,
+    /// The bytes that an access through an [`Op::Address`] adds to it.
+    pub displacement: i32,
     pub block: BlockId,
     pub inputs: Inputs,
     pub exit: Option<ExitId>,
@@ -142,6 +144,7 @@ impl Graph {
             op,
             kind,
             width: op.width(),
+            displacement: 0,
             block: BlockId::NONE,
             inputs,
             exit: None,

@@ -65,6 +65,8 @@ pub enum Op {
         is_carrier: bool,
     },
 
+    /// Where an object is until the next safepoint.
+    Address,
     Load(Access),
     /// The value is the last input.
     Store {

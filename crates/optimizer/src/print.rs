@@ -25,6 +25,9 @@ impl Display for Graph {
                 let node = &self[value];
                 let inputs: Vec<_> = node.inputs.iter().map(|&input| self.name(input)).collect();
                 write!(out, "  v{} {} = {:?} {}", value.0, node.kind.java_name(), node.op, inputs.join(" "))?;
+                if node.displacement != 0 {
+                    write!(out, " {:+}", node.displacement)?;
+                }
                 for exit in node.exit.into_iter().chain(node.null_exit) {
                     let mut values = Vec::new();
                     self.for_each_exit_value(exit, |value| values.push(self.name(value)));

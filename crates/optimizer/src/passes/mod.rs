@@ -1,5 +1,6 @@
 //! The passes over a whole graph, in the order in which they run.
 
+mod addresses;
 mod ahead;
 mod boxes;
 mod choices;
@@ -69,6 +70,9 @@ pub fn improve(graph: &mut Graph, hierarchy: &dyn Hierarchy, verifies: bool) -> 
         check(graph, &order, "speeding up counted loops");
     }
     neighbours::run(graph, &order);
+    if addresses::run(graph, &order) {
+        dead::run(graph, &order);
+    }
     check(graph, &order, "the last pass");
     order
 }

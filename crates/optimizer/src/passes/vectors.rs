@@ -48,6 +48,7 @@ struct Pass<'a> {
     counter: Value,
     scalars: HashMap<(Value, BlockId), Value>,
     vectors: HashMap<Value, Value>,
+    addresses: Vec<Value>,
     /// Where the nodes go that are not invariant.
     block: BlockId,
 }
@@ -128,7 +129,17 @@ pub fn run(graph: &mut Graph, order: &Order, inside: &Loop, counted: &Counted) -
     let ahead = Ahead::new(graph, counted, ints.count.into());
     let own = graph.append(ahead.top, Op::Phi, graph[counter].kind, &[graph[counter].inputs[0]]);
     let (scalars, vectors, entry_size) = (HashMap::new(), HashMap::new(), graph[counted.entry].nodes.len());
-    let mut pass = Pass { graph, counted, ahead: &ahead, ints, counter: own, scalars, vectors, block: ahead.body };
+    let mut pass = Pass {
+        graph,
+        counted,
+        ahead: &ahead,
+        ints,
+        counter: own,
+        scalars,
+        vectors,
+        addresses: Vec::new(),
+        block: ahead.body,
+    };
     let Some(limit) = pass.build(&streams, &reductions, first_store.is_some()) else {
         let nodes = &mut graph[counted.entry].nodes;
         nodes.drain(entry_size - 1..nodes.len() - 1);
@@ -282,6 +293,7 @@ impl Pass<'_> {
         let shape = self.ints.with(if kind == Kind::Char { Kind::Short } else { kind });
         let may_be_null = matches!(op, Op::RawLoad { may_be_null: true, .. } | Op::RawStore { may_be_null: true, .. });
         let (transfer, index) = (Transfer { shape, is_raw, may_be_null }, self.scalar(place[1], self.counter));
+        let base = if may_be_null || self.graph[place[0]].op.is_constant() { place[0] } else { self.address(place[0]) };
         if is_store {
             let target = if let Op::RawStore { target, .. } = op { target } else { Some(kind) };
             let stored = self.vector(self.graph[node].inputs[2])?;
@@ -290,13 +302,23 @@ impl Pass<'_> {
                 self.block,
                 Op::StoreLanes(transfer, target),
                 Kind::Void,
-                &[place[0], index, stored],
+                &[base, index, stored],
             ));
         }
-        let loaded = self.graph.append(self.block, Op::LoadLanes(transfer), Kind::Double, &[place[0], index]);
+        let loaded = self.graph.append(self.block, Op::LoadLanes(transfer), Kind::Double, &[base, index]);
         let vector = self.resize_integers(shape, in_register, loaded, kind != Kind::Char);
         self.vectors.insert(node, vector);
         Some(loaded)
+    }
+
+    /// The address of an array, which stays where it is from before the loop to its end.
+    fn address(&mut self, array: Value) -> Value {
+        let mut earlier = self.addresses.iter().copied();
+        earlier.find(|&address| self.graph[address].inputs[0] == array).unwrap_or_else(|| {
+            let address = self.node(Op::Address, Kind::Long, &[array]);
+            self.addresses.push(address);
+            address
+        })
     }
 
     fn broadcast(&mut self, shape: Shape, mut value: Value) -> Value {

@@ -64,6 +64,10 @@ impl MacroAssembler {
         }
     }
 
+    pub fn find_object(&mut self, to: Register, object: Register) {
+        self.load_address_in(to, object, 0);
+    }
+
     /// Reads a word of an object's class.
     pub fn read_class_word(&mut self, to: Value, object: Register, offset: u32, site: Option<Site>) {
         site.inspect(|&site| self.trap(site));
@@ -80,6 +84,10 @@ impl MacroAssembler {
                 self.inside(array, ARRAY_DATA_OFFSET + ((index as usize) << scale), spare)
             }
             Memory::Element { array, index } => self.indexed(array, ARRAY_DATA_OFFSET, index, scale, spare),
+            Memory::Addressed { address, index, is_scaled, displacement } => {
+                let (start, scale) = if is_scaled { (ARRAY_DATA_OFFSET as i32, scale) } else { (0, 0) };
+                Address::new(address, start + displacement).indexed(self.in_register(S64, index, spare), scale)
+            }
             Memory::Raw { base: Operand::Immediate(0), offset, .. } => {
                 Address::new(self.in_register(S64, offset, spare), 0)
             }
