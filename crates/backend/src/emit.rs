@@ -154,7 +154,9 @@ impl Emitter<'_> {
         if let Some(site) = site.filter(|_| has_landings(graph, block, value)) {
             self.catching.push((site.bci, block));
         }
-        if graph.has_free_vectors && (node.op.is_call() || node.op == Op::Return) {
+        if let Op::CallLanes(shape) = node.op {
+            return self.masm.call_with_vectors(to.operand, &inputs, shape.bytes());
+        } else if graph.has_free_vectors && (node.op.is_call() || node.op == Op::Return) {
             self.masm.forget_vectors();
         }
         match node.op {

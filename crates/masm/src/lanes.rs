@@ -78,6 +78,10 @@ pub enum LaneOp {
     Select,
     /// The lanes of the first input that the second one names.
     Permute,
+    /// The lanes where a mask is set, and zeros after them.
+    Compress,
+    /// The first lanes, in the places where a mask is set, and zeros in the others.
+    Expand,
     /// From the first lanes of a vector of a smaller kind of integer.
     Widen {
         from: Kind,

@@ -15,5 +15,5 @@ pub use operations::*;
 #[cfg(target_arch = "x86_64")]
 pub use x64::{
     FloatRegister, Label, MacroAssembler, Register, VaList, features, foreign, forwarder, has_extensions, linker,
-    listing, shared_code, short_crc32c, trap, vector_size, with_widest_vectors,
+    listing, shared_code, short_crc32c, trap, vector_features, vector_size, with_widest_vectors,
 };

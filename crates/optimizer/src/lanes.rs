@@ -18,14 +18,16 @@ fn real_bits(shape: Shape, real: f64) -> i64 {
 /// The bits of the lane that changes nothing in a reduction.
 pub fn identity(op: LaneOp, shape: Shape) -> Option<i64> {
     Some(match op {
+        // The library starts these from the signed extremes, and each tier must give the same result.
+        LaneOp::Least { signed: false } | LaneOp::Greatest { signed: false } => return None,
         LaneOp::Float(FloatOp::Multiply) => real_bits(shape, 1.0),
         LaneOp::Least { .. } if shape.is_real() => real_bits(shape, f64::INFINITY),
         LaneOp::Greatest { .. } if shape.is_real() => real_bits(shape, f64::NEG_INFINITY),
         LaneOp::Integer(IntegerOp::Multiply) => 1,
-        LaneOp::Integer(IntegerOp::And) | LaneOp::Least { signed: false } => -1,
+        LaneOp::Integer(IntegerOp::And) => -1,
         LaneOp::Least { .. } => !sign_bit(shape),
-        LaneOp::Greatest { signed: true } => sign_bit(shape),
-        LaneOp::Float(_) | LaneOp::Integer(_) | LaneOp::Greatest { .. } => 0,
+        LaneOp::Greatest { .. } => sign_bit(shape),
+        LaneOp::Float(_) | LaneOp::Integer(_) => 0,
         _ => return None,
     })
 }

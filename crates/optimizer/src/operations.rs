@@ -56,6 +56,8 @@ pub enum Op {
     Test(Test),
     FloatRemainder,
     Lanes(LaneOp, Shape),
+    /// Of the C function that the first input points to.
+    CallLanes(Shape),
     /// All of an array that never changes.
     Payload(Shape),
     Length,
@@ -158,9 +160,10 @@ impl Op {
     pub fn width(self) -> u8 {
         match self {
             Self::Lanes(op, _) if !op.gives_vector() => 0,
-            Self::Lanes(_, shape) | Self::Payload(shape) | Self::LoadLanes(Transfer { shape, .. }) => {
-                shape.bytes() as u8
-            }
+            Self::Lanes(_, shape)
+            | Self::CallLanes(shape)
+            | Self::Payload(shape)
+            | Self::LoadLanes(Transfer { shape, .. }) => shape.bytes() as u8,
             _ => 0,
         }
     }
@@ -184,12 +187,15 @@ impl Op {
     /// Whether no register survives it.
     pub fn is_call(self) -> bool {
         use Op::*;
-        matches!(self, Call { .. } | FloatRemainder | AllocateFinalizable(_) | AllocateDimensions | Throw)
+        matches!(
+            self,
+            Call { .. } | CallLanes(_) | FloatRemainder | AllocateFinalizable(_) | AllocateDimensions | Throw
+        )
     }
 
     /// Whether a collection can happen in it, and the code go on.
     pub fn is_safepoint(self) -> bool {
-        self.is_call() && self != Self::FloatRemainder
+        self.is_call() && !matches!(self, Self::FloatRemainder | Self::CallLanes(_))
             || matches!(self, Self::Allocate { .. } | Self::Box(_) | Self::Lock | Self::Unlock | Self::Poll)
     }
 

@@ -38,7 +38,7 @@ fn vector_lanes<'s>(thread: &mut Thread<'s>, _class: Local<'s>, element: Local<'
 
 #[jvm_entry]
 fn vector_features<'s>(thread: &mut Thread<'s>) -> Result<Local<'s>> {
-    thread.new_string("")
+    thread.new_string(masm::vector_features())
 }
 
 #[unsafe(no_mangle)]

@@ -54,6 +54,8 @@ fn lane_op(code: i64, shape: Shape) -> Option<LaneOp> {
         14 => LaneOp::Shift(ShiftOp::Left),
         15 => LaneOp::Shift(ShiftOp::Right),
         16 => LaneOp::Shift(ShiftOp::UnsignedRight),
+        26 => LaneOp::Compress,
+        27 => LaneOp::Expand,
         119..=122 => LaneOp::Saturating { subtracts: code % 2 == 0, signed: code <= 120 },
         _ => return None,
     })
@@ -73,7 +75,7 @@ impl Builder<'_> {
         let position = match Some(info.name).filter(|_| info.library_class == VECTOR_SUPPORT)? {
             b"loadMasked" | b"loadWithMap" | b"indexVector" | b"indexPartiallyInUpperRange" | b"fromBitsCoerced" => 0,
             b"selectFromOp" | b"selectFromTwoVectorOp" | b"rearrangeOp" => 0,
-            b"unaryOp" | b"binaryOp" | b"broadcastInt" | b"libraryUnaryOp" | b"libraryBinaryOp" => 1,
+            b"unaryOp" | b"binaryOp" | b"broadcastInt" => 1,
             b"convert" => 4,
             _ => return None,
         };
@@ -158,6 +160,21 @@ impl Builder<'_> {
             }
             (b"rearrangeOp", &[class, shuffles, masks, _, _, vector, shuffle, mask, _]) => {
                 self.rearrange([class, vector], [shuffles, shuffle], [masks, mask])
+            }
+            (b"compressExpandOp", &[_, class, masks, _, _, vector, mask, _]) => {
+                let (result, op) = (self.named_class(class)?, lane_op(code?, self.named_class(class)?.shape)?);
+                let inputs = [self.operand([class, vector])?, self.operand([masks, mask])?];
+                let vector = self.lanes(op, result.shape, &inputs)?;
+                Some(self.box_vector(result, vector))
+            }
+            // The library has found the function in one of its own native libraries.
+            (b"libraryUnaryOp" | b"libraryBinaryOp", &[function, class, _, _, _, ref operands @ .., _]) => {
+                let (result, mut inputs) = (self.named_class(class)?, vec![function]);
+                for &operand in operands {
+                    inputs.push(self.operand([class, operand])?);
+                }
+                let vector = self.add(Op::CallLanes(result.shape), Kind::Double, &inputs);
+                Some(self.box_vector(result, vector))
             }
             (b"convert", &[_, class, _, _, result, _, _, vector, _, _]) => self.convert(code?, [class, vector], result),
             _ => None,

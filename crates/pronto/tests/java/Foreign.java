@@ -90,6 +90,24 @@ public class Foreign {
             }
             System.out.println(hash);
         }
+        long hash = 0;
+        for (int round = 0; round < 4000; round++) hash = 31 * hash + select(round) + Math.round(wave(round % 50));
+        System.out.println(hash);
+    }
+
+    static long select(int round) {
+        ShortVector shorts = ShortVector.broadcast(ShortVector.SPECIES_256, round).addIndex(3);
+        LongVector longs = LongVector.broadcast(LongVector.SPECIES_256, round).addIndex(5);
+        VectorMask<Short> some = shorts.and((short) 5).eq((short) 1);
+        VectorMask<Long> odd = longs.and(1).eq(1);
+        return shorts.compress(some).expand(some.not()).toString().hashCode() + longs.compress(odd).expand(odd.not()).toString().hashCode()
+                + longs.neg().reduceLanes(VectorOperators.UMAX);
+    }
+
+    /** The last places may differ. */
+    static double wave(int round) {
+        DoubleVector angles = DoubleVector.broadcast(DoubleVector.SPECIES_256, round).addIndex(1);
+        return 100 * angles.lanewise(VectorOperators.SIN).lanewise(VectorOperators.ATAN2, angles).add(angles).reduceLanes(VectorOperators.ADD);
     }
 
     static long addVectors(MemorySegment segment, int round) {

@@ -70,6 +70,16 @@ impl MacroAssembler {
         self.asm.vzeroupper();
     }
 
+    /// Calls a C function from vectors to a vector, whose address is the first input. No register survives it.
+    pub fn call_with_vectors(&mut self, to: Operand, inputs: &[Value], bytes: usize) {
+        self.load(RAX, inputs[0]);
+        for (register, input) in FLOAT_SCRATCH.into_iter().zip(&inputs[1..]) {
+            self.copy_vector(register.into(), input.operand, bytes);
+        }
+        self.asm.call(RAX);
+        self.copy_vector(to, FLOAT_SCRATCH[0].into(), bytes);
+    }
+
     /// Jumps if [`Self::poll`] would stop.
     pub fn branch_on_poll(&mut self, target: Label) {
         self.compare_stack_limit();
@@ -171,6 +181,13 @@ impl MacroAssembler {
             }
             LaneOp::Select => self.select_lanes(bytes, to, [0, 1, 2].map(input)),
             LaneOp::Permute => self.permute_lanes(shape, to, input(0), input(1)),
+            LaneOp::Compress | LaneOp::Expand => {
+                let size = shape.lane.size();
+                let signs = packed(2, if size < 4 { 0x29 } else { 0x39 }).prefixed(2).long_if(size == 2 || size == 8);
+                self.packed(signs.newer_if(true), bytes, FLAGS, 0, at(input(1)));
+                let [register, other] = if op == LaneOp::Expand { [to, input(0)] } else { [input(0), to] };
+                self.packed_where_set(single(), bytes, register, at(other), true);
+            }
             LaneOp::Narrow => self.narrow_lanes(shape, to, input(0)),
             LaneOp::UpperHalf => self.upper_half(bytes, to, input(0)),
             LaneOp::Keep { bytes: kept @ ..16 } => {

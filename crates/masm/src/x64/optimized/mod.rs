@@ -9,7 +9,7 @@ mod memory;
 mod packed;
 mod tests_and_choices;
 
-pub use packed::{vector_size, with_widest_vectors};
+pub use packed::{vector_features, vector_size, with_widest_vectors};
 
 use super::assembler::{Address, Alu, Shift, Size::*};
 use super::buffer::Flag;

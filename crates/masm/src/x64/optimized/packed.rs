@@ -9,7 +9,12 @@ use classfile::Kind;
 /// Whether the processor has AVX-512 in the form that it has had since it ceased to slow the clock.
 pub fn has_avx512() -> bool {
     use std::arch::is_x86_feature_detected as has;
-    has!("avx512bw") && has!("avx512dq") && has!("avx512vl") && has!("avx512vbmi") && has!("avx512bitalg")
+    has!("avx512bw")
+        && has!("avx512dq")
+        && has!("avx512vl")
+        && has!("avx512vbmi")
+        && has!("avx512vbmi2")
+        && has!("avx512bitalg")
 }
 
 /// The bytes of this processor's widest vector, or 0 if optimized code uses none.
@@ -18,6 +23,15 @@ pub fn vector_size() -> usize {
         (false, _) => 0,
         (true, false) => 32,
         (true, true) => WIDEST_VECTOR,
+    }
+}
+
+/// The features that go with [`vector_size`], as the class library names them.
+pub fn vector_features() -> &'static str {
+    match vector_size() {
+        0 => "",
+        WIDEST_VECTOR => "avx, avx2, avx512f, avx512dq",
+        _ => "avx, avx2",
     }
 }
 
@@ -68,6 +82,11 @@ impl Packed {
             LaneOp::Integer(IntegerOp::And) => packed(1, 0xDB),
             LaneOp::Integer(IntegerOp::Or) => packed(1, 0xEB),
             LaneOp::Integer(IntegerOp::Xor) => XOR,
+            LaneOp::Compress | LaneOp::Expand if shape.bytes() >= 16 => {
+                let expansion = if is_small { 0x62 } else { 0x89 };
+                let opcode = expansion + if op == LaneOp::Expand { 0 } else { 2 - u8::from(is_small) };
+                packed(2, opcode).long_if(size % 2 == 1).newer_if(true)
+            }
             LaneOp::Convert { from } => Self::conversion(from, shape.lane)?,
             _ if shape.is_real() => match op {
                 LaneOp::Float(FloatOp::Add) => real(0x58),
