@@ -174,12 +174,4 @@ impl Heap {
         let young = young - self.eden.used() + self.eden.budget().max(self.eden.used());
         [young, self.old.budget().min(self.limits.max.saturating_sub(young)).max(old)]
     }
-
-    /// Visits every object of the fixed space, dead ones included.
-    ///
-    /// # Safety
-    /// No other thread may run.
-    pub unsafe fn for_each_fixed(&self, mut visit: impl FnMut(Object)) {
-        objects_in(self.fixed.start..self.fixed.top()).filter(|object| !object.is_filler()).for_each(&mut visit);
-    }
 }

@@ -12,6 +12,11 @@ public class Bulk {
     static final Random RANDOM = new Random(7);
 
     public static void main(String[] arguments) throws Exception {
+        // These lie so close to multiples of a right angle that reducing them takes over a hundred bits.
+        for (double angle : new double[] {0x1.604759040fb6fp68, 0x1.81ae0dffa3b33p959}) {
+            double tangent = StrictMath.tan(angle), sine = StrictMath.sin(angle);
+            System.out.println(Math.abs(Math.tan(angle) - tangent) <= Math.ulp(tangent) && Math.abs(Math.sin(angle) - sine) <= Math.ulp(sine));
+        }
         for (int keySize : new int[] {16, 24, 32}) {
             byte[] nearOverflow = new byte[16];
             Arrays.fill(nearOverflow, 3, 16, (byte) -1);

@@ -181,10 +181,9 @@ pub(crate) fn stack_overflow(thread: &mut Thread) -> Thrown {
     if !globals().can_throw.load(Relaxed) {
         crate::boot::abandon("java.lang.StackOverflowError");
     }
+    thread.forget_scoped_values();
     thread.throw_new(|thread| {
         let error = bare_error(thread, known::stack_overflow::CLASS, None)?;
-        // A scoped value's cache may be half updated.
-        thread.set_scoped_value_cache(None);
         backtrace::fill(thread, error).map(|()| error)
     })
 }
@@ -224,6 +223,7 @@ pub(crate) fn out_of_memory(thread: &mut Thread, shortage: Shortage) -> Thrown {
     let Some(spare) = globals().spare_errors.get() else {
         crate::boot::abandon(&format!("java.lang.OutOfMemoryError: {}", shortage.message()));
     };
+    thread.forget_scoped_values();
     if let Shortage::ArraySize | Shortage::Metaspace = shortage {
         return thread.throw_new(|thread| {
             let error = bare_error(thread, known::out_of_memory::CLASS, Some(shortage.message()))?;

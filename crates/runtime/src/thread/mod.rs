@@ -119,6 +119,12 @@ impl<'s> Thread<'s> {
         self.rooted(self.scoped_cache.get())
     }
 
+    /// For an error that can strike while a binding is made or undone. The class library finds the bindings again.
+    pub(crate) fn forget_scoped_values(&self) {
+        self.set_scoped_value_cache(None);
+        self.object().inspect(|object| object.set_reference(known::thread::BINDINGS, None));
+    }
+
     pub fn set_scoped_value_cache(&self, cache: Option<Raw>) {
         self.scoped_cache.set(crate::objects::raw::bits(cache));
     }

@@ -77,8 +77,8 @@ fn field<'t>(object: Raw<'t>, name: &[u8]) -> Option<Raw<'t>> {
 
 /// The C library's function of one argument with this name.
 macro_rules! real {
-    ($name:literal) => {{
-        static FUNCTION: numbers::Real = numbers::Real::new($name);
+    ($name:literal, $largest:expr) => {{
+        static FUNCTION: numbers::Real = numbers::Real::new($name, $largest);
         |call| FUNCTION.apply(call, 1)
     }};
 }
@@ -187,11 +187,11 @@ leaves! {
     "java/util/Base64$Decoder" "decodeBlock" "([BII[BIZZ)I" => encodings::decode_base64,
     "java/util/DualPivotQuicksort" "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[IIII)V" => numbers::sort::<i32>,
     "java/util/DualPivotQuicksort" "sort" "(Ljava/util/DualPivotQuicksort$Sorter;[JIII)V" => numbers::sort::<i64>,
-    "java/lang/Math" "sin" "(D)D" => real!(c"sin"),
-    "java/lang/Math" "cos" "(D)D" => real!(c"cos"),
-    "java/lang/Math" "tan" "(D)D" => real!(c"tan"),
-    "java/lang/Math" "exp" "(D)D" => real!(c"exp"),
-    "java/lang/Math" "log" "(D)D" => real!(c"log"),
+    "java/lang/Math" "sin" "(D)D" => real!(c"sin", numbers::LARGEST_ANGLE),
+    "java/lang/Math" "cos" "(D)D" => real!(c"cos", numbers::LARGEST_ANGLE),
+    "java/lang/Math" "tan" "(D)D" => real!(c"tan", numbers::LARGEST_ANGLE),
+    "java/lang/Math" "exp" "(D)D" => real!(c"exp", f64::MAX),
+    "java/lang/Math" "log" "(D)D" => real!(c"log", f64::MAX),
     "java/lang/Math" "pow" "(DD)D" => numbers::power,
 }
 

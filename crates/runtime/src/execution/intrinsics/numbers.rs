@@ -14,20 +14,29 @@ const SAMPLES: usize = 64;
 
 /// A function of the C library, which keeps to the one unit in the last place that `Math` allows.
 /// It is looked up at its first call, because loading that library would slow every start.
-pub(super) struct Real(&'static CStr, OnceLock<Option<usize>>);
+pub(super) struct Real {
+    name: &'static CStr,
+    largest: f64,
+    function: OnceLock<Option<usize>>,
+}
+
+/// Far beyond this, the C library is less exact near the multiples of a right angle.
+pub(super) const LARGEST_ANGLE: f64 = 1e8;
 
 impl Real {
-    pub const fn new(name: &'static CStr) -> Self {
-        Self(name, OnceLock::new())
+    pub const fn new(name: &'static CStr, largest: f64) -> Self {
+        Self { name, largest, function: OnceLock::new() }
     }
 
     /// Java and C disagree on some infinite arguments and on NaN, so those are declined.
     pub fn apply(&self, call: Call, count: usize) -> Option<f64> {
-        let function = (*self.1.get_or_init(|| Library::open(b"libm.so.6").ok()?.symbol(self.0)))?;
+        let function = (*self.function.get_or_init(|| Library::open(b"libm.so.6").ok()?.symbol(self.name)))?;
         let [first, last] = [0, count - 1].map(|index| f64::from_bits(call.long(index) as u64));
         // SAFETY: each takes one or two doubles, and the convention lets a caller pass more.
         let function = unsafe { std::mem::transmute::<usize, extern "C" fn(f64, f64) -> f64>(function) };
-        (first.is_finite() && last.is_finite()).then(|| function(first, last)).filter(|result| !result.is_nan())
+        (first.abs() <= self.largest && last.is_finite())
+            .then(|| function(first, last))
+            .filter(|result| !result.is_nan())
     }
 }
 
@@ -50,7 +59,7 @@ pub(super) fn sort<T: Primitive + Ord + radsort::Key>(call: Call) -> Option<()> 
 
 /// The optimizer squares by multiplying, and each tier must give the same result.
 pub(super) fn power(call: Call) -> Option<f64> {
-    static POWER: Real = Real::new(c"pow");
+    static POWER: Real = Real::new(c"pow", f64::MAX);
     let [base, power] = [0, 1].map(|index| f64::from_bits(call.long(index) as u64));
     if power == 2.0 { Some(base * base) } else { POWER.apply(call, 2) }
 }
