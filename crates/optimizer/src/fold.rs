@@ -87,6 +87,11 @@ impl Condition {
 
 /// The answer of a condition's test, if its inputs alone decide it.
 pub fn answer(graph: &Graph, condition: Condition) -> Option<bool> {
+    answer_within(graph, condition, |value| range(graph, value))
+}
+
+/// The same, given the least and the greatest that each input can be.
+pub fn answer_within(graph: &Graph, condition: Condition, range: impl Fn(Value) -> (i64, i64)) -> Option<bool> {
     let [left, right] = condition.inputs;
     let relation = match condition.test {
         Test::Compare(relation) => relation,
@@ -102,8 +107,9 @@ pub fn answer(graph: &Graph, condition: Condition) -> Option<bool> {
             |value: Value| graph[value].op.is_constant() || matches!(graph[value].op, Op::Allocate { .. });
         return (is_distinct(left) && is_distinct(right)).then_some(false);
     }
-    let ((low, high), (other_low, other_high)) = (range(graph, left), range(graph, right));
+    let ((low, high), (other_low, other_high)) = (range(left), range(right));
     match relation {
+        Relation::Equal if [high, other_low, other_high] == [low; 3] => Some(true),
         Relation::Equal => (high < other_low || other_high < low).then_some(false),
         Relation::Disjoint => (low == high && other_low == other_high).then_some(low & other_low == 0),
         Relation::Below if high < 0 && other_low >= 0 => Some(false),

@@ -162,7 +162,7 @@ impl Builder<'_> {
             }
             _ => {}
         }
-        self.numbering.learn(block, condition);
+        self.numbering.learn(&self.graph, block, condition);
     }
 
     fn is_null_constant(&self, value: Value) -> bool {

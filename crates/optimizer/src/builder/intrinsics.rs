@@ -161,6 +161,9 @@ impl Builder<'_> {
                 self.mirror(caller.class)
             }
             (b"java/lang/Short" | b"java/lang/Character", b"reverseBytes", &[value]) => {
+                // Only its low half is kept.
+                let is_cut = self.graph[value].op == Op::Compute(Operation::Narrow(result));
+                let value = if is_cut { self.graph[value].inputs[0] } else { value };
                 let inputs = [self.compute(Operation::ReverseBytes, Kind::Int, &[value]), self.int(16)];
                 let shift = if result == Kind::Short { ShiftOp::Right } else { ShiftOp::UnsignedRight };
                 self.compute(Operation::Shift(shift), Kind::Int, &inputs)

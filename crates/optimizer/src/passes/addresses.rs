@@ -51,9 +51,25 @@ pub fn run(graph: &mut Graph, order: &Order) -> bool {
     has_changed
 }
 
+/// Each with its object, and the offset that has been added to it if there is one.
+type Addresses = SmallVec<[([Value; 2], Value); 4]>;
+
+fn address_of(graph: &mut Graph, block: BlockId, place @ [base, start]: [Value; 2], known: &mut Addresses) -> Value {
+    if let Some(found) = known.iter().find(|known| known.0 == place) {
+        return found.1;
+    }
+    let mut address =
+        if graph[base].kind == Kind::Long { base } else { graph.append(block, Op::Address, Kind::Long, &[base]) };
+    if start != Value::NONE {
+        address = graph.append(block, ADD, Kind::Long, &[address, start]);
+    }
+    known.push((place, address));
+    address
+}
+
 /// Appends the nodes to their block again.
 fn rewrite(graph: &mut Graph, block: BlockId, nodes: &[Value]) -> bool {
-    let (mut addresses, mut indices) = (SmallVec::<[(Value, Value); 4]>::new(), SmallVec::<[Value; 4]>::new());
+    let (mut addresses, mut indices) = (Addresses::new(), SmallVec::<[Value; 4]>::new());
     let mut has_changed = false;
     for (position, &node) in nodes.iter().enumerate() {
         if let Some(scale) = scale(graph, node)
@@ -71,13 +87,26 @@ fn rewrite(graph: &mut Graph, block: BlockId, nodes: &[Value]) -> bool {
                 }
             };
             let has_same_base = |&other: &Value| self::scale(graph, other).is_some() && graph[other].inputs[0] == base;
-            let known = addresses.iter().find(|known| known.0 == base).map(|known| known.1);
-            let address = known.or((graph[base].kind == Kind::Long).then_some(base));
-            if address.is_some() || displacement != 0 || nodes[position + 1..].iter().take(32).any(has_same_base) {
-                let address = address.unwrap_or_else(|| graph.append(block, Op::Address, Kind::Long, &[base]));
-                addresses.extend(known.is_none().then_some((base, address)));
+            let is_shared = addresses.iter().any(|known| known.0[0] == base)
+                || nodes[position + 1..].iter().take(32).any(has_same_base);
+            if is_shared || displacement != 0 || graph[base].kind == Kind::Long {
+                // A buffer adds its own start to each offset.
+                let is_older = |value: Value| ![block, BlockId::NONE].contains(&graph[value].block);
+                let [start, index] = match graph[index].inputs[..] {
+                    [start, rest]
+                        if scale.is_none()
+                            && graph[index].op == ADD
+                            && is_older(start)
+                            && graph[rest].block == block =>
+                    {
+                        [start, rest]
+                    }
+                    _ => [Value::NONE, index],
+                };
+                let address = address_of(graph, block, [base, start], &mut addresses);
+                has_changed |= index != graph[node].inputs[1];
                 graph[node].inputs[..2].copy_from_slice(&[address, index]);
-                (graph[node].displacement, has_changed) = (displacement as i32, has_changed || displacement != 0);
+                graph[node].displacement = displacement as i32;
             }
         }
         graph[block].nodes.push(node);

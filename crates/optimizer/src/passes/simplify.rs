@@ -59,7 +59,7 @@ impl Pass<'_> {
                 Ok(holds) => return !holds,
                 Err(condition) => {
                     self.rewrite(value, Op::Guard(condition.test, condition.answer), condition);
-                    self.numbering.learn(block, condition);
+                    self.numbering.learn(self.graph, block, condition);
                 }
             },
             Op::Branch(test) => self.branch(block, value, test),
@@ -112,7 +112,7 @@ impl Pass<'_> {
                     self.graph[block].successors.swap(0, 1);
                 }
                 for (&successor, answer) in self.graph[block].successors.iter().zip([true, false]) {
-                    self.numbering.learn(successor, Condition { answer, ..condition });
+                    self.numbering.learn(self.graph, successor, Condition { answer, ..condition });
                 }
             }
         }

@@ -18,6 +18,8 @@ const MOST_TESTS: usize = 4;
 /// A loop must usually fill so many vectors, of at least so many bytes.
 const FEWEST_VECTORS: f32 = 3.0;
 const FEWEST_BYTES: usize = 16;
+/// A wider store would always straddle two lines of the cache, because arrays are not aligned to those.
+const WIDEST_STORE: usize = 32;
 const CONVERT: Op = Op::Compute(Operation::Convert);
 
 /// An access in the original loop.
@@ -108,7 +110,10 @@ fn choose_lanes(graph: &Graph, counted: &Counted, streams: &[Stream]) -> Option<
         values.chain(streams.iter().map(|stream| stream.kind)).chain([if has_doubles { Kind::Double } else { lane }]);
     let widest = kinds.map(Kind::size).max()?;
     let rounds = graph[counted.header].frequency / graph[counted.entry].frequency;
-    let count = (masm::vector_size() / widest).min(1 << ((rounds / FEWEST_VECTORS) as usize).checked_ilog2()?);
+    let stored = streams.iter().filter(|stream| stream.is_store).map(|stream| stream.kind.size()).max().unwrap_or(0);
+    let count = (masm::vector_size() / widest)
+        .min(WIDEST_STORE.checked_div(stored).unwrap_or(usize::MAX))
+        .min(1 << ((rounds / FEWEST_VECTORS) as usize).checked_ilog2()?);
     (count * widest >= FEWEST_BYTES && count > 2).then_some(Shape { lane, count: count as u8 })
 }
 

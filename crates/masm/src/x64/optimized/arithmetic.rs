@@ -116,8 +116,22 @@ impl MacroAssembler {
             (IntegerOp::Add, Operand::Register(base), Operand::Register(index), _) if base != to => {
                 self.asm.lea(size, to, Address::new(base, 0).indexed(index, 0));
             }
-            (IntegerOp::Multiply, Operand::Register(from), _, Some(factor @ (3 | 5 | 9))) => {
-                self.asm.lea(size, to, Address::new(from, 0).indexed(from, factor.ilog2() as u8));
+            // Two simple instructions give their result sooner than a multiplication.
+            (IntegerOp::Multiply, Operand::Register(from), _, Some(factor @ 3..))
+                if let odd @ (3 | 5 | 9) = factor >> factor.trailing_zeros() =>
+            {
+                self.asm.lea(size, to, Address::new(from, 0).indexed(from, odd.ilog2() as u8));
+                if odd != factor {
+                    self.asm.shift(Shift::Shl, size, to, factor.trailing_zeros() as u8);
+                }
+            }
+            (IntegerOp::Multiply, Operand::Register(from), _, Some(factor @ 7..))
+                if factor & factor.wrapping_add(1) == 0 =>
+            {
+                self.asm.mov(size, RAX, from);
+                self.load(to, left);
+                self.asm.shift(Shift::Shl, size, to, factor.count_ones() as u8);
+                self.asm.alu(Alu::Sub, size, to, RAX);
             }
             (IntegerOp::Multiply, Operand::Register(from), _, Some(factor)) => {
                 self.asm.imul_immediate(size, to, from, factor);

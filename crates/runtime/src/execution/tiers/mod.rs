@@ -4,6 +4,7 @@
 
 mod assumptions;
 mod compiler;
+mod constancy;
 pub(super) mod deoptimize;
 mod optimized;
 mod policy;

@@ -1,5 +1,6 @@
 //! Answers the optimizer's questions, and keeps alive every class and object that an answer has named.
 
+use super::constancy::{constancy, field_id};
 use super::vector_classes::{self, Role};
 use super::{TIERS, assumptions};
 use crate::class::{MethodFlags, State};
@@ -18,21 +19,6 @@ use masm::{Boxing, Search};
 use optimizer::ir::{Access, Mutability};
 use optimizer::vm::*;
 use std::sync::atomic::Ordering::Relaxed;
-
-/// The packages and classes of the library whose final fields nothing changes.
-const TRUSTED_PACKAGES: [&[u8]; 9] = [
-    b"java/lang",
-    b"java/lang/foreign",
-    b"java/lang/invoke",
-    b"jdk/incubator/vector",
-    b"jdk/internal/foreign",
-    b"jdk/internal/foreign/layout",
-    b"jdk/internal/reflect",
-    b"jdk/internal/vm/vector",
-    b"sun/invoke/util",
-];
-const SESSION: &[u8] = b"jdk/internal/foreign/MemorySessionImpl";
-const TRUSTED_SUFFIX: &[u8] = b"FieldUpdaterImpl";
 
 /// Whoever has an id keeps the class loaded.
 pub fn class_with_id(id: u32) -> &'static Class {
@@ -86,10 +72,6 @@ pub struct View<'t, 's> {
 fn has_annotation(class: &Class, annotations: Span, name: &[u8]) -> bool {
     let listed = class.attribute(annotations).filter(|_| class.loader.is_privileged).into_iter();
     listed.flat_map(attribute::annotation_types).any(|index| class.pool().checked_utf8(index) == Some(name))
-}
-
-fn field_id(field: &crate::Field) -> u32 {
-    (field.address() - vm().metadata.space.start(Area::Constant)) as u32 | 1 << 31
 }
 
 fn callee(method: &Method, kind: CallKind, word: u64) -> Callee {
@@ -148,30 +130,6 @@ impl<'t, 's> View<'t, 's> {
         });
         let fixed = if heap::FIXED_SPACE.contains(&object.object().offset()) { bits } else { 0 };
         Constant::Object(Object { id: ObjectId(index as u32), class: self.keep(class), fixed })
-    }
-
-    fn constancy(field: &crate::Field) -> Constancy {
-        let holder = field.class();
-        let is_trusted = holder.loader.is_boot()
-            && (TRUSTED_PACKAGES.contains(&crate::loading::loader::package_name(holder.name))
-                || holder.name.ends_with(TRUSTED_SUFFIX));
-        match field.name() {
-            b"referent" if known::reference::CLASS.is(holder) => Constancy::Weak,
-            b"target" if known::call_site::CLASS.is(holder) => Constancy::Watched,
-            b"state"
-                if is_trusted
-                    && holder.name == SESSION
-                    && let Some(owner) = holder.field_named(b"owner") =>
-            {
-                Constancy::Session { owner: field_id(owner) }
-            }
-            b"in" | b"out" | b"err" if known::system::CLASS.is(holder) => Constancy::Varies,
-            _ if !field.has(access::FINAL) || field.is_static() && !holder.is_initialized() => Constancy::Varies,
-            _ if vm().observer.is_some_and(|observer| observer.is_renewed(field)) => Constancy::Varies,
-            _ if TIERS.lock().assumptions.has_loose_finals(holder) => Constancy::Varies,
-            _ if is_trusted || field.is_trusted_final() => Constancy::Trusted,
-            _ => Constancy::Final,
-        }
     }
 
     fn loaded_type(loader: &'static Loader, descriptor: &[u8]) -> Option<&'static Class> {
@@ -263,7 +221,7 @@ impl Vm for View<'_, '_> {
             declared: (field.kind == Kind::Reference).then(|| self.declared_class(holder, descriptor)).flatten(),
             statics: field.is_static().then(|| self.mirror(holder)),
             is_volatile: field.has(access::VOLATILE),
-            constancy: Self::constancy(field),
+            constancy: constancy(field),
             stability: if is_stable { (descriptor::dimensions(descriptor) as u8).saturating_add(1) } else { 0 },
         })
     }
