@@ -22,14 +22,16 @@ pub fn assign(graph: &Graph, liveness: &Liveness, allocation: &Allocation) -> Fr
     extents.sort_unstable();
     let mut offsets = vec![0; allocation.has_slot.len()];
     // For each size of slot: those that are taken, and those that are free.
-    let mut pools: [(BinaryHeap<Reverse<(u32, u32)>>, BinaryHeap<_>); 4] = Default::default();
+    let mut pools: [(BinaryHeap<_>, BinaryHeap<_>); 4] = Default::default();
     // The first word names the code.
     let mut end = WORD as u32;
     for ((first, last), value) in extents {
         let size =
             if let width @ 1.. = graph.nodes[value].width { LEAST_VECTOR.max(width.into()) } else { WORD as u32 };
         let (taken, free) = &mut pools[(size / WORD as u32).ilog2() as usize];
-        while let Some(&Reverse((_, offset))) = taken.peek().filter(|Reverse((until, _))| *until < first) {
+        while let Some(&Reverse((until, offset))) = taken.peek()
+            && first > until
+        {
             taken.pop();
             free.push(Reverse(offset));
         }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 const LATEST_BOUNDS: usize = 6;
 
+type Bounds = SmallVec<[(BlockId, i64, i64); 2]>;
 type Answers = SmallVec<[(BlockId, bool); 2]>;
 
 #[derive(Default)]
@@ -16,7 +17,7 @@ pub struct Numbering {
     values: HashMap<(Op, Kind, [Value; 4]), Value>,
     answers: HashMap<(Test, [Value; 2]), Answers>,
     /// The least and the greatest that an integer can be, by its comparisons with constants.
-    bounds: HashMap<Value, SmallVec<[(BlockId, i64, i64); 2]>>,
+    bounds: HashMap<Value, Bounds>,
 }
 
 impl Numbering {

@@ -13,6 +13,8 @@ use smallvec::SmallVec;
 const NO_BLOCK: u32 = u32::MAX;
 /// How many copies the blocks may have on average.
 const MOST_COPIES: usize = 8;
+/// In bytes of bytecode.
+const SMALL_LOOP: usize = 64;
 
 /// A bit for each of [`Flow::entered`] whose header a path has yet to reach.
 type Unfinished = u64;
@@ -46,6 +48,8 @@ pub struct Flow {
     pub order: Vec<usize>,
     /// For each step that is a loop's header, which locals the loop assigns.
     pub assigned: Vec<Option<Vec<bool>>>,
+    /// For the header of each short loop with none inside it, its other steps in order.
+    pub small_loops: HashMap<usize, Vec<usize>>,
 }
 
 impl Flow {
@@ -54,8 +58,9 @@ impl Flow {
         let decoded: Vec<_> = instructions(body.code.bytecode).collect();
         let liveness = Liveness::of(body.code, &decoded);
         let (blocks, numbers) = divide(&body, &decoded);
-        let (entered, copies, copy_numbers, order, assigned) = Default::default();
-        let mut flow = Self { body, liveness, blocks, numbers, entered, copies, copy_numbers, order, assigned };
+        let (entered, copies, copy_numbers, order, assigned, small_loops) = Default::default();
+        let mut flow =
+            Self { body, liveness, blocks, numbers, entered, copies, copy_numbers, order, assigned, small_loops };
         let mut loops = flow.sort(0);
         if entry != 0 || loops.iter().any(|found| found.has_side_entry) {
             let block = flow.numbers[entry] as usize;
@@ -68,12 +73,20 @@ impl Flow {
             loops.iter().all(|found| !found.has_side_entry).then_some(())?;
         }
         flow.assigned.resize(flow.steps(), None);
-        for found in loops {
+        for found in &loops {
             let mut assigned = vec![false; flow.body.code.max_locals.into()];
             let members = (0..flow.steps()).filter(|&step| found.members[step]);
             let locals = members.flat_map(|step| &flow.blocks[flow.copied(step).0].assigned);
             locals.for_each(|&local| assigned[usize::from(local)] = true);
             flow.assigned[found.header] = Some(assigned);
+        }
+        for found in &loops {
+            let body: Vec<_> =
+                flow.order.iter().copied().filter(|&step| found.members[step] && step != found.header).collect();
+            let size: usize = body.iter().map(|&step| flow.size(step)).sum();
+            if size <= SMALL_LOOP && body.iter().all(|&step| flow.assigned[step].is_none()) {
+                flow.small_loops.insert(found.header, body);
+            }
         }
         Some(flow)
     }
@@ -84,6 +97,16 @@ impl Flow {
 
     pub fn start(&self, step: usize) -> usize {
         self.blocks[self.copied(step).0].start
+    }
+
+    fn size(&self, step: usize) -> usize {
+        let next = self.blocks.get(self.copied(step).0 + 1);
+        next.map_or(self.body.code.bytecode.len(), |next| next.start) - self.start(step)
+    }
+
+    /// Whether a word of the frame is a local that nothing reads from a bci on.
+    pub fn is_dead(&self, bci: usize, word: usize) -> bool {
+        word < self.body.code.max_locals.into() && !self.liveness.is_live(bci, word)
     }
 
     #[inline]

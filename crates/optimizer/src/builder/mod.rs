@@ -14,6 +14,7 @@ mod liveness;
 mod memory;
 mod objects;
 mod paths;
+mod peeling;
 mod states;
 mod threading;
 mod vector_api;

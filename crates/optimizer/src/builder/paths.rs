@@ -49,24 +49,26 @@ impl Builder<'_> {
         self.path.count = flow.body.profile.as_ref().map_or(0, |profile| profile.cells[abi::CALLS_CELL]) as f32;
         let path = self.take_path();
         self.arrive(self.scopes.len() - 1, entry, path);
-        for &step in &flow.order {
-            let (arrived, bci) = (std::mem::take(&mut self.scope_mut().pending[step]), flow.start(step));
-            let is_dead = |local| local < flow.body.code.max_locals.into() && !flow.liveness.is_live(bci, local);
-            let groups = if flow.assigned[step].is_none() { self.group(arrived, bci, is_dead) } else { vec![arrived] };
-            for group in groups {
-                if self.merge(group, bci, is_dead).is_none() {
-                    continue;
-                }
+        flow.order.iter().for_each(|&step| self.read_step(step));
+    }
+
+    /// Reads a block for the paths that have arrived at it.
+    pub fn read_step(&mut self, step: usize) {
+        let flow = self.scope().flow.clone();
+        let (arrived, bci) = (std::mem::take(&mut self.scope_mut().pending[step]), flow.start(step));
+        let is_dead = |word| flow.is_dead(bci, word);
+        let Some(assigned) = &flow.assigned[step] else {
+            for group in self.group(arrived, bci, is_dead) {
                 self.scope_mut().step = Some(step);
-                if let Some(assigned) = &flow.assigned[step] {
-                    self.scope_mut().headers[step] = Some(self.begin_loop(
-                        bci,
-                        |word| !is_dead(word) && assigned.get(word) != Some(&false),
-                        is_dead,
-                    ));
-                }
-                self.read_block(bci);
+                self.merge(group, bci, is_dead).and_then(|()| self.read_block(bci));
             }
+            return;
+        };
+        if self.merge(arrived, bci, is_dead).and_then(|()| self.peel(step)).is_some() {
+            self.scope_mut().step = Some(step);
+            let header = self.begin_loop(bci, |word| !is_dead(word) && assigned.get(word) != Some(&false), is_dead);
+            self.scope_mut().headers[step] = Some(header);
+            self.read_block(bci);
         }
     }
 

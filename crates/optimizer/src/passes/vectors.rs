@@ -1,7 +1,8 @@
 //! Runs most of a simple counted loop on vectors, with a lane for each round.
 //!
 //! Each access must move by its own size in each round. If a store might meet another round's access, a test before the
-//! loop leaves all the rounds to the original. The new loop does not poll.
+//! loop leaves all the rounds to the original. The new loop polls only if it may be outside the heap, where nothing
+//! bounds its time.
 
 use super::ahead::{Ahead, Copier, never};
 use super::counted::{ADD, Counted};
@@ -29,6 +30,7 @@ struct Stream {
     /// An array and an index, or a base and an offset.
     place: [Value; 2],
     is_raw: bool,
+    may_be_null: bool,
     is_store: bool,
 }
 
@@ -51,6 +53,7 @@ struct Pass<'a> {
     scalars: HashMap<(Value, BlockId), Value>,
     vectors: HashMap<Value, Value>,
     addresses: Vec<Value>,
+    polls: bool,
     /// Where the nodes go that are not invariant.
     block: BlockId,
 }
@@ -63,8 +66,10 @@ fn stream(graph: &Graph, node: Value) -> Option<Stream> {
         (Op::RawStore { kind, .. }, _) => (kind, true, true),
         _ => return None,
     };
+    let may_be_null =
+        matches!(graph[node].op, Op::RawLoad { may_be_null: true, .. } | Op::RawStore { may_be_null: true, .. });
     let place = [graph[node].inputs[0], graph[node].inputs[1]];
-    (!matches!(kind, Kind::Reference | Kind::Boolean)).then_some(Stream { kind, place, is_raw, is_store })
+    (!matches!(kind, Kind::Reference | Kind::Boolean)).then_some(Stream { kind, place, is_raw, may_be_null, is_store })
 }
 
 fn reduction(graph: &Graph, phi: Value) -> Option<Reduction> {
@@ -125,7 +130,7 @@ pub fn run(graph: &mut Graph, order: &Order, inside: &Loop, counted: &Counted) -
     let streams: Vec<_> = body.iter().filter_map(|&node| stream(graph, node)).collect();
     let others = graph[header].phis.iter().filter(|&&phi| phi != counter);
     let reductions: Vec<_> = others.map(|&phi| reduction(graph, phi)).collect::<Option<_>>()?;
-    // After a raw access has trapped, baseline code repeats either one vector's rounds, or a loop that changes nothing.
+    // After a raw access or a poll has left the code, baseline code repeats either one vector's rounds, or a loop that changes nothing.
     let first_store = streams.iter().position(|stream| stream.is_store);
     let can_repeat = first_store.is_none_or(|first| first + 1 == streams.len() && reductions.is_empty());
     (can_repeat || streams.iter().all(|stream| !stream.is_raw)).then_some(())?;
@@ -143,6 +148,7 @@ pub fn run(graph: &mut Graph, order: &Order, inside: &Loop, counted: &Counted) -
         scalars,
         vectors,
         addresses: Vec::new(),
+        polls: streams.iter().any(|stream| stream.may_be_null),
         block: ahead.body,
     };
     let Some(limit) = pass.build(&streams, &reductions, first_store.is_some()) else {
@@ -185,6 +191,9 @@ impl Pass<'_> {
         let repeated: Vec<_> =
             phis.iter().map(|&phi| if has_store { self.counter } else { self.graph[phi].inputs[0] }).collect();
         copier.begin_round(&phis, &repeated);
+        if self.polls {
+            copier.node(self.graph, self.ahead.top, self.graph[header].nodes[0]);
+        }
         for &node in &self.counted.body {
             if let Some(stream) = stream(self.graph, node) {
                 let access = self.access(node, stream)?;
@@ -204,6 +213,7 @@ impl Pass<'_> {
             self.graph[reduction.phi].inputs[0] = total;
         }
         self.graph[counter].inputs[0] = self.counter;
+        self.graph.has_free_vectors |= self.polls;
         self.graph.append(self.ahead.after, Op::EndVectors, Kind::Void, &[]);
         Some(limit)
     }
@@ -293,12 +303,11 @@ impl Pass<'_> {
         (kind != Kind::Reference && shape.bytes() <= masm::vector_size()).then_some(shape)
     }
 
-    fn access(&mut self, node: Value, Stream { kind, place, is_raw, is_store }: Stream) -> Option<Value> {
+    fn access(&mut self, node: Value, Stream { kind, place, is_raw, may_be_null, is_store }: Stream) -> Option<Value> {
         let (op, in_register) = (self.graph[node].op, self.shape(kind)?);
         let shape = self.ints.with(if kind == Kind::Char { Kind::Short } else { kind });
-        let may_be_null = matches!(op, Op::RawLoad { may_be_null: true, .. } | Op::RawStore { may_be_null: true, .. });
         let (transfer, index) = (Transfer { shape, is_raw, may_be_null }, self.scalar(place[1], self.counter));
-        let base = if may_be_null || self.graph[place[0]].op.is_constant() { place[0] } else { self.address(place[0]) };
+        let base = if self.polls || self.graph[place[0]].op.is_constant() { place[0] } else { self.address(place[0]) };
         if is_store {
             let target = if let Op::RawStore { target, .. } = op { target } else { Some(kind) };
             let stored = self.vector(self.graph[node].inputs[2])?;

@@ -86,6 +86,7 @@ public class Foreign {
             MemorySegment[] segments = {arena.allocate(700, 8), MemorySegment.ofArray(new long[90]).asSlice(8, 700)};
             long hash = 0;
             for (int round = 0; round < 4000; round++) {
+                if (round % 500 == 0) Thread.ofPlatform().start(System::gc);
                 hash = 31 * hash + addVectors(segments[round / 1000 % 2], round) + addElements(segments[round / 1500 % 2], round);
             }
             System.out.println(hash);

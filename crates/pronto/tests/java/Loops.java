@@ -83,6 +83,30 @@ public class Loops {
         return Thread.holdsLock(counts);
     }
 
+    static int weigh(int... numbers) {
+        int sum = 0;
+        for (int index = 0; index < numbers.length; index++) {
+            if (numbers[index] % 16 == 0) break;
+            if (numbers[index] % 5 == 0) continue;
+            try {
+                sum = 31 * sum + 1000 / (numbers[index] % 29);
+            } catch (ArithmeticException zero) {
+                index++;
+            }
+        }
+        return sum;
+    }
+
+    /** Constants give the rounds, but the counters also stall, skip and leave early. */
+    static int few(int[] ints, int round) {
+        int sum = weigh(round, ints[0], 7, ints[1]) + weigh();
+        for (int index = 1, stalls = round % 4; index <= 6; index++) {
+            if (index == 3 && stalls-- > 0) index -= 2;
+            sum += ints[index] * index;
+        }
+        return sum;
+    }
+
     public static void main(String[] args) {
         long[] hashes = new long[7];
         for (int round = 0; round < 1500; round++) {
@@ -106,7 +130,7 @@ public class Loops {
             hashes[1] = 31 * hashes[1] + Arrays.deepHashCode(new Object[] {chars, bytes, shorts});
             hashes[2] = 31 * hashes[2] + sums(ints, bytes, longs, length);
             if (lockEach(ints, round > 1400 ? size + round % 5 : length)) hashes[3]++;
-            hashes[3] = 31 * hashes[3] + running(ints, length) + Arrays.hashCode(ints);
+            hashes[3] = 31 * hashes[3] + few(ints, round) + running(ints, length) + Arrays.hashCode(ints);
             reals(floats, doubles, ints, longs, round, length);
             hashes[4] = 31 * hashes[4] + Arrays.deepHashCode(new Object[] {floats, doubles, ints, longs});
             ByteBuffer buffer = ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder());
