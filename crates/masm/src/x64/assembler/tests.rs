@@ -116,3 +116,13 @@ fn a_jump_is_short_exactly_when_it_can_be() {
         assert_eq!((forward.near_branch_target(), backward.near_branch_target()), (backward.next_ip(), 0));
     }
 }
+
+#[test]
+fn vector_instructions_decode() {
+    let (add, load) = (Wide { map: 1, prefix: 1, opcode: 0xD4 }, Wide { map: 1, prefix: 3, opcode: 0x6F });
+    let element = Address::new(R13, 64).indexed(R9, 2);
+    check("vpaddq xmm2,xmm9,xmm15", 5, |asm| asm.vector(add, false, 16, [2, 9], Place::Register(15)));
+    check("vpaddq ymm10,ymm3,[r13+r9*4+40h]", 7, |asm| asm.vector(add, false, 32, [10, 3], element.into()));
+    check("vpaddq zmm10,zmm3,zmm12", 6, |asm| asm.evex(add, true, 64, 0, [10, 3], Place::Register(12)));
+    check("vmovdqu8 ymm2{k1}{z},[r13+r9*4+40h]", 11, |asm| asm.evex(load, false, 32, 0x81, [2, 0], element.into()));
+}
