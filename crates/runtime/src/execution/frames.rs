@@ -83,9 +83,17 @@ impl<'t> Frames<'t> {
         })
     }
 
-    /// The frames that were there before the newest call from Rust.
-    pub(crate) fn below_newest_call(thread: &'t ThreadRecord) -> Self {
-        Self { frame: 0, ..Self::of(thread) }
+    /// The address of the frame that was on top before the newest call from Rust.
+    pub(crate) fn below_newest_call(thread: &ThreadRecord) -> Option<usize> {
+        // SAFETY: an anchor outlives the call that it was made for.
+        unsafe { thread.outer_anchor.get().as_ref() }.map(|anchor| anchor.frame)
+    }
+
+    /// Where the frame on top ends, which is a native method's.
+    pub(crate) fn end_of_native(thread: &ThreadRecord) -> usize {
+        let frame = thread.head.anchor_frame.get();
+        // SAFETY: such a frame starts with its linkage.
+        frame + unsafe { Linkage::at(word(frame)) }.map_or(0, |linkage| linkage.info.frame_size as usize)
     }
 
     /// # Safety

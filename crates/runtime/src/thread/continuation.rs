@@ -4,7 +4,7 @@
 //! `Object[]`. A frame of Rust or C in between pins the continuation.
 
 use super::{Thread, virtual_threads};
-use crate::execution::frames::{Frame, Frames};
+use crate::execution::frames::Frames;
 use crate::execution::{exception, helpers::Outcome};
 use crate::known::{continuation as fields, stack_chunk};
 use crate::linking::handles;
@@ -151,7 +151,9 @@ impl<'s> Thread<'s> {
         // A yield takes the whole lock stack with it.
         self.inflate_stack_locks();
         let outer_entries = self.head.inflated_entries.take();
+        let outer_entry = self.continuation_entry.replace(self.head.anchor_frame.get());
         let result = self.enter_continuation(continuation, is_started);
+        self.continuation_entry.set(outer_entry);
         self.head.inflated_entries.set(outer_entries);
         result
     }
@@ -179,7 +181,7 @@ impl<'s> Thread<'s> {
     /// Why the current continuation cannot yield, if it cannot.
     pub fn pinned(&self) -> Option<Pinned> {
         let Some(continuation) = self.continuation() else { return Some(Pinned::Native) };
-        let is_direct = Frames::below_newest_call(self).next().is_some_and(|frame| frame.enters_continuation());
+        let is_direct = Frames::below_newest_call(self) == Some(self.continuation_entry.get());
         if continuation.get(fields::PINS) != 0 {
             Some(Pinned::Critical)
         } else if dialect().monitors_pin && (self.head.inflated_entries.get() != 0 || !self.stack_locks().is_empty()) {
@@ -324,6 +326,6 @@ impl<'s> Thread<'s> {
 
     /// Returns 0 from the native method on top.
     pub(super) fn return_from_native(&self) -> Outcome {
-        Outcome::returning_to(Frames::of(self).next().map_or(0, Frame::end))
+        Outcome::returning_to(Frames::end_of_native(self))
     }
 }

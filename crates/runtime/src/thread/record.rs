@@ -69,6 +69,8 @@ pub struct ThreadRecord {
     pub(crate) defining: RefCell<Vec<(usize, Vec<u8>)>>,
     /// Set by a native method that wants its continuation to yield.
     pub(super) yielding: Cell<Option<Resumption>>,
+    /// The address of the newest frame of `enterSpecial`, or 0.
+    pub(super) continuation_entry: Cell<usize>,
     hash_state: Cell<u64>,
     handles_end: usize,
     pub is_daemon: Cell<bool>,
