@@ -24,7 +24,9 @@ pub(super) fn compare(call: Call) -> Option<i32> {
 
 pub(super) fn index_of_byte(call: Call) -> Option<i32> {
     let (from, byte) = (call.size(2)?, u8::try_from(call.int(1)).ok()?);
-    let found = memchr::memchr(byte, call.object(0)?.elements().get(from..call.size(3)?)?);
+    let text: &[u8] = call.object(0)?.elements().get(from..call.size(3)?)?;
+    // The first search by vectors asks the processor for its features, which in a virtual machine is slow.
+    let found = if text.len() < 32 { text.iter().position(|&other| other == byte) } else { memchr::memchr(byte, text) };
     Some(found.map_or(-1, |index| (from + index) as i32))
 }
 
