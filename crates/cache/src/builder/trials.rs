@@ -34,6 +34,7 @@ pub fn attempt<T>(thread: &mut Thread, items: &[T], step: impl Fn(&mut Thread, &
         passed.store(0, SeqCst);
         // The copy shares the code area's memory, but writes only beyond what this process has used.
         _ = in_child(|| {
+            super::watch::begin_trial();
             rest.iter()
                 .take_while(|item| thread.scope(|thread| step(thread, item)).is_ok())
                 .for_each(|_| _ = passed.fetch_add(1, SeqCst));

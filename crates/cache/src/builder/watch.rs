@@ -33,6 +33,8 @@ pub enum Phase {
 #[derive(Default)]
 struct State {
     phase: Phase,
+    /// Whether this process is a copy, whose step can be left out.
+    is_trial: bool,
     run_started: Duration,
     changes: Changes,
     changes_jars: bool,
@@ -63,6 +65,10 @@ pub fn begin(journal: &Journal) {
         reserved: reserved.collect(),
         ..State::default()
     });
+}
+
+pub fn begin_trial() {
+    STATE.with_borrow_mut(|state| state.is_trial = true);
 }
 
 pub fn enter(phase: Phase) {
@@ -99,7 +105,9 @@ pub fn loaded(class: &Class, origin: Origin) {
     if vm().observer.is_some() {
         STATE.with_borrow_mut(|state| {
             state.loaded.extend((origin != Origin::Boot).then_some(class.name));
-            if state.reserved.contains(class.name) || state.changes.cover(class.name, origin) {
+            // An agent does not see the few classes of the JDK that the builder itself needs.
+            let is_indispensable = origin == Origin::Boot && !state.is_trial;
+            if state.reserved.contains(class.name) && !is_indispensable || state.changes.cover(class.name, origin) {
                 state.refuse(format_args!("{class} is not to be loaded in advance"));
             }
         });

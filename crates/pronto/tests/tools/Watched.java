@@ -63,7 +63,7 @@ public class Watched implements ClassFileTransformer {
         switch (arguments[0]) {
             case "deadlock" -> deadlock();
             case "connect" -> connect(arguments[1]);
-            case "fork" -> List.of(new Fork(), new BitSet());
+            case "fork" -> List.of(new Fork(), new BitSet(), new IdentityHashMap<>().keySet().iterator());
             default -> {
                 while (true) KEPT.add(new long[10_000]);
             }
