@@ -53,6 +53,7 @@ pub struct Allocator<'a> {
     pub position: u32,
     /// The positions of the innermost loop.
     pub round: std::ops::Range<u32>,
+    has_vectors: bool,
 }
 
 pub fn run(graph: &Graph, order: &Order, liveness: &Liveness) -> Allocation {
@@ -78,6 +79,7 @@ pub fn run(graph: &Graph, order: &Order, liveness: &Liveness) -> Allocation {
         phis: vec![Value::NONE; values],
         position: 0,
         round: 0..0,
+        has_vectors: graph.nodes.iter().any(|node| node.width > 0),
     };
     order.blocks.iter().rev().for_each(|&block| allocator.note_wishes(block));
     for &block in &order.blocks {
@@ -224,7 +226,7 @@ impl Allocator<'_> {
             snapshot = self.done.snapshots.len() as u32;
             self.done.snapshots.push(self.contents);
         }
-        if graph.has_free_vectors || node.op == Op::EndVectors {
+        if self.has_vectors {
             self.save_vectors(node);
         }
 

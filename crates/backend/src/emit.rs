@@ -84,7 +84,7 @@ pub fn run(
     emitter.finish()
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
     /// Gives each block that would only jump the label of its target, and says which blocks those are.
     fn skip_empty_blocks(&mut self, order: &Order) -> Vec<bool> {
         let graph = self.graph;
@@ -156,11 +156,11 @@ impl Emitter<'_> {
         }
         if let Op::CallLanes(shape) = node.op {
             return self.masm.call_with_vectors(to.operand, &inputs, shape.bytes());
-        } else if graph.has_free_vectors && (node.op.is_call() || node.op == Op::Return) {
+        } else if graph.has_unended_vectors && (node.op.is_call() || node.op == Op::Return) {
             self.masm.forget_vectors();
         }
         match node.op {
-            Op::Poll if let Some(site) = site.filter(|_| graph.has_free_vectors) => {
+            Op::Poll if let Some(site) = site.filter(|_| self.vectors_held(value).next().is_some()) => {
                 let labels = [self.masm.new_label(), self.masm.new_label()];
                 self.masm.branch_on_poll(labels[0]);
                 self.masm.bind(labels[1]);
@@ -315,16 +315,20 @@ impl Emitter<'_> {
         self.masm.table_switch(key, &table, default);
     }
 
+    /// The vectors that are in registers at a node with an exit.
+    fn vectors_held(&self, node: Value) -> impl Iterator<Item = (Value, registers::Number)> + use<'a> {
+        let (graph, snapshot) = (self.graph, self.allocation.assignments[node.index()].snapshot);
+        let held = self.allocation.snapshots[snapshot as usize].into_iter().zip(0..);
+        held.filter(move |&(value, _)| value != Value::NONE && graph[value].width > 0)
+    }
+
     fn emit_vector_polls(&mut self) {
         for (poll, [slow, after], site) in std::mem::take(&mut self.vector_polls) {
             self.masm.bind(slow);
             self.masm.poll(site);
-            let held = self.allocation.snapshots[self.allocation.assignments[poll.index()].snapshot as usize];
-            for (value, number) in held.into_iter().zip(0..) {
-                if value != Value::NONE && self.graph[value].width > 0 {
-                    let slot = self.source(value, NOWHERE);
-                    self.copy(registers::operand(number), slot, value);
-                }
+            for (vector, number) in self.vectors_held(poll) {
+                let slot = self.source(vector, NOWHERE);
+                self.copy(registers::operand(number), slot, vector);
             }
             self.masm.jump(after);
         }

@@ -121,8 +121,8 @@ pub struct Graph {
     pub exits: Vec<Exit>,
     /// The cases of each switch, sorted, with the index of each one's successor.
     pub switches: Vec<Vec<(i32, u32)>>,
-    /// Whether there are vectors that may be live at a call or an exit.
-    pub has_free_vectors: bool,
+    /// Whether there are vectors that no [`Op::EndVectors`] follows, so that each call and return must end them.
+    pub has_unended_vectors: bool,
     pub assumptions: Vec<Assumption>,
     /// Whether the code is entered from a baseline frame, at a loop.
     pub is_loop_entry: bool,

@@ -138,7 +138,7 @@ fn read_method(vm: &mut dyn Vm, request: Request, vectors: VectorBoxes) -> Resul
         }
     }
     builder.read_scope(entry);
-    builder.graph.has_free_vectors = builder.graph.nodes.iter().any(|node| node.width > 0);
+    builder.graph.has_unended_vectors = builder.graph.nodes.iter().any(|node| node.width > 0);
     Ok(builder)
 }
 

@@ -213,7 +213,6 @@ impl Pass<'_> {
             self.graph[reduction.phi].inputs[0] = total;
         }
         self.graph[counter].inputs[0] = self.counter;
-        self.graph.has_free_vectors |= self.polls;
         self.graph.append(self.ahead.after, Op::EndVectors, Kind::Void, &[]);
         Some(limit)
     }

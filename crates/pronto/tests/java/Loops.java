@@ -83,6 +83,17 @@ public class Loops {
         return Thread.holdsLock(counts);
     }
 
+    /** Both inner loops need the same vector, which so has to outlive the allocations and polls between them. */
+    static int sharing(byte[] bytes, int term, int rounds) {
+        int sum = 0;
+        for (int index = 0; index < bytes.length; index++) bytes[index] += term;
+        for (int round = 0; round < rounds; round++) {
+            sum += bytes.clone()[round];
+            for (int index = 0; index < bytes.length; index++) bytes[index] += term;
+        }
+        return sum;
+    }
+
     static int weigh(int... numbers) {
         int sum = 0;
         for (int index = 0; index < numbers.length; index++) {
@@ -108,7 +119,7 @@ public class Loops {
     }
 
     public static void main(String[] args) {
-        long[] hashes = new long[7];
+        long[] hashes = new long[8];
         for (int round = 0; round < 1500; round++) {
             int size = 500, length = round % 50 == 49 ? round % 7 : 250 + RANDOM.nextInt(130), near = RANDOM.nextInt(70);
             boolean isSame = round % 2 == 0;
@@ -135,6 +146,7 @@ public class Loops {
             hashes[4] = 31 * hashes[4] + Arrays.deepHashCode(new Object[] {floats, doubles, ints, longs});
             ByteBuffer buffer = ByteBuffer.wrap(bytes).order(ByteOrder.nativeOrder());
             hashes[5] = 31 * hashes[5] + buffers(isSame ? buffer : ByteBuffer.allocate(size), buffer, near, length) + buffer.hashCode();
+            hashes[7] = 31 * hashes[7] + sharing(bytes, round, 12) + Arrays.hashCode(bytes);
             long first = round % 100 == 99 ? Long.MAX_VALUE - 401 : round - 200;
             try {
                 hashes[6] = 31 * hashes[6] + counts(first, round % 30 == 0 ? first - 1 : first + length, Arrays.copyOf(ints, length));
