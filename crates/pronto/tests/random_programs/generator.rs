@@ -6,6 +6,7 @@ const ROUNDS: usize = 240;
 /// In a template, `$` and a letter stand for a random piece of one of these sorts.
 fn templates(sort: char, is_leaf: bool) -> &'static [&'static str] {
     match (sort, is_leaf) {
+        ('o' | 'a' | 'v' | 'w' | 'r', _) => crate::lanes::templates(sort, is_leaf),
         ('i', true) => &[
             "i0",
             "i1",
@@ -195,6 +196,7 @@ fn templates(sort: char, is_leaf: bool) -> &'static [&'static str] {
             "b1 = $b;",
             "b2.next = $b;",
             "note($l);",
+            "{ $o }",
             "if (round % 64 == 63) shared = $b;",
             "{ int t = i0; i0 = i1; i1 = i2; i2 = t; }",
             "{ Object[] o = $c ? new Box[1] : new Wide[1]; o[0] = round > 200 ? $b : null; }",
@@ -233,6 +235,9 @@ fn templates(sort: char, is_leaf: bool) -> &'static [&'static str] {
             "{ int[][] $n = new int[2][$i & 3]; $k[1][0] = $i; i3 += $k[0][0] + $k[1][0] + Short.reverseBytes((short) i2); }",
             "{ Box $n = new Box($i); $k.next = new Box($i); $s $k.i += $i; $s i2 += $k.i + $k.next.i; }",
             "{ int $n = $i; java.util.function.IntUnaryOperator $k_op = x -> x * $k + si; $s i1 = $k_op.applyAsInt($i); }",
+            "{ $o }",
+            "{ $o $s $o }",
+            "{ $o for (int $n = 0; $k < 3; $k++) { $s $o } }",
             "$m",
         ],
     }

@@ -3,6 +3,7 @@
 //! `PRONTO_SEEDS=FIRST..END` runs other programs. One that fails is left in the target folder's `tmp`.
 
 mod generator;
+mod lanes;
 #[path = "../support/mod.rs"]
 mod support;
 
