@@ -2,7 +2,7 @@
 
 /// The discriminants from `Boolean` to `Long` are the operands of `newarray`.
 #[repr(u8)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Kind {
     Boolean = 4,
     Char,
@@ -13,6 +13,7 @@ pub enum Kind {
     Int,
     Long,
     Reference = 12,
+    #[default]
     Void = 14,
 }
 

@@ -70,7 +70,7 @@ fn JVM_InvokeMethod<'s>(
         Some(class) => class.select(method).or_throw(thread).map_err(|thrown| wrap_exception(thread, thrown))?,
     };
     let result = invoke(thread, method, selected, receiver, boxed)?;
-    boxes::wrap(thread, method.result_kind(), result)
+    boxes::wrap(thread, method.result_kind, result)
 }
 
 #[jvm_entry]

@@ -61,13 +61,18 @@ impl Blueprint<'_> {
             _ => 0,
         };
         let is_native = info.access & access::NATIVE != 0;
+        let descriptor = self.pool().utf8(info.descriptor);
         Method {
             head: MethodHead {
                 entry: globals().shared_code.target().helper_stubs[Helper::EnterMethod as usize].into(),
                 native_index: if is_native { globals().native_count.fetch_add(1, Relaxed) } else { 0 },
                 linkage: 0.into(),
             },
-            signature: signature(self.pool().utf8(info.name), self.pool().utf8(info.descriptor)),
+            signature: signature(self.pool().utf8(info.name), descriptor),
+            result_kind: match *descriptor {
+                [.., b')', kind] => Kind::of(&[kind]),
+                _ => Kind::Reference,
+            },
             dispatch_index: u32::MAX.into(),
             index: index as u16,
             access: info.access,

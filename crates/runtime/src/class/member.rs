@@ -54,6 +54,7 @@ pub struct Method {
     pub index: u16,
     pub access: u16,
     pub flags: u16,
+    pub result_kind: Kind,
 }
 
 record_identity!(Field, Method);
@@ -119,13 +120,6 @@ impl Method {
 
     pub fn descriptor(&self) -> &'static [u8] {
         self.class().pool().utf8(self.info().descriptor)
-    }
-
-    pub fn result_kind(&self) -> Kind {
-        match *self.descriptor() {
-            [.., b')', kind] if kind != b';' => Kind::of(&[kind]),
-            _ => Kind::Reference,
-        }
     }
 
     /// The code as it runs, which has its subroutines inlined once compiled.

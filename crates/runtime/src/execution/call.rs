@@ -56,6 +56,12 @@ values! {
 impl<'s> Thread<'s> {
     /// Calls exactly this method. The arguments, the receiver first, have its parameters' types.
     pub fn call(&mut self, method: &'static Method, arguments: &[Value]) -> Result<Value<'s>> {
+        self.call_inline(method, arguments)
+    }
+
+    /// The same without a frame of its own. After a yield, the processor mispredicts each return.
+    #[inline(always)]
+    pub(crate) fn call_inline(&mut self, method: &'static Method, arguments: &[Value]) -> Result<Value<'s>> {
         let (record, head) = (self.record(), &self.record().head);
         head.arguments.iter().zip(arguments).for_each(|(place, argument)| place.set(argument.word(self)));
         // Native code may go on despite an exception, and the callee must not find that as its own.
@@ -75,7 +81,7 @@ impl<'s> Thread<'s> {
         head.anchor_slow.set(anchor.slow);
         head.handle_top.set(top);
         self.check_exception()?;
-        Ok(self.value(method.result_kind(), result))
+        Ok(self.value(method.result_kind, result))
     }
 
     /// Secures a word that Java code has just passed or returned.

@@ -61,7 +61,7 @@ pub(super) unsafe fn enter_method(thread: &mut Thread, slow: *mut SlowFrame) -> 
         arguments.iter().enumerate().for_each(|(index, argument)| *place(thread, slow, index) = argument.word(thread));
         (*slow).method = method.address();
     }
-    Ok(Outcome::Proceed(address as u64))
+    Ok(Outcome::proceeding(address as u64))
 }
 
 /// Returns the address at which `method` can be entered with this stack pointer, unless the stack is full.

@@ -14,23 +14,26 @@ use classfile::Instruction;
 use smallvec::SmallVec;
 use std::sync::atomic::Ordering::Acquire;
 
-/// How compiled code goes on after a helper.
-pub(crate) enum Outcome {
-    /// Where it called from, with this result.
-    Proceed(u64),
-    /// In an older frame.
-    Resume { frame: usize, address: usize, result: u64 },
-}
+/// A helper's result. The code goes on where it has called, unless the outcome has told the thread of another place.
+/// No Java code may run after that.
+pub(crate) struct Outcome(u64);
 
 impl Outcome {
-    /// Returns 0 to the frame at this address from the call that it is in.
-    pub(crate) fn returning_to(frame: usize) -> Self {
-        Self::returning(frame, 0)
+    pub(crate) fn proceeding(result: u64) -> Self {
+        Self(result)
     }
 
-    pub(crate) fn returning(frame: usize, result: u64) -> Self {
+    /// Goes on at an address, with this frame on top.
+    pub(crate) fn resuming(thread: &Thread, frame: usize, address: usize, result: u64) -> Self {
+        thread.head.resume_frame.set(frame);
+        thread.head.resume_address.set(address);
+        Self(result)
+    }
+
+    /// Returns to the frame at this address from the call that it is in.
+    pub(crate) fn returning(thread: &Thread, frame: usize, result: u64) -> Self {
         // SAFETY: the return address lies directly below a frame.
-        Self::Resume { frame, address: unsafe { *((frame - WORD) as *const usize) }, result }
+        Self::resuming(thread, frame, unsafe { *((frame - WORD) as *const usize) }, result)
     }
 }
 
@@ -38,19 +41,11 @@ impl Outcome {
 /// Only the helper stubs call this.
 pub(crate) unsafe extern "C" fn run(record: &'static ThreadRecord, slow: *mut SlowFrame, helper: Helper) {
     // SAFETY: compiled code runs with access to the heap.
-    let outcome = unsafe { Thread::assume(record) }.scope(|thread| {
+    let Outcome(result) = unsafe { Thread::assume(record) }.scope(|thread| {
         // SAFETY: the stub has filled the slow frame. A collection changes it too, so no reference to it is kept.
         let outcome = unsafe { perform(thread, slow, helper) };
         outcome.unwrap_or_else(|_| unwind::unwind(thread))
     });
-    let result = match outcome {
-        Outcome::Proceed(result) => result,
-        Outcome::Resume { frame, address, result } => {
-            record.head.resume_frame.set(frame);
-            record.head.resume_address.set(address);
-            result
-        }
-    };
     // SAFETY: as above.
     unsafe { (*slow).operands[0] = result };
     // A prologue would ask again at once.
@@ -85,10 +80,10 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
     let object = |thread: &Thread, object: Local| allocated(object.raw(thread));
     let operand_class = |thread: &Thread| thread.rooted(first as u32).map(Raw::class).expect("null passes every cast");
     Ok(match helper {
-        Helper::Resolve => Outcome::Proceed(resolve(thread)?),
+        Helper::Resolve => Outcome::proceeding(resolve(thread)?),
         Helper::Safepoint => {
             thread.poll();
-            Outcome::Proceed(0)
+            Outcome::proceeding(0)
         }
         // SAFETY: as the caller promises.
         Helper::EnterMethod => unsafe { enter::enter_method(thread, slow) }?,
@@ -107,7 +102,7 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
             thread.new_multi_array(class, &lengths).map(|new| object(thread, new))?
         }
         Helper::Lock => match thread.rooted(first as u32).and_then(|object| thread.try_lock(object)) {
-            None => Outcome::Proceed(0),
+            None => Outcome::proceeding(0),
             Some(monitor) => {
                 monitor.retain();
                 thread.tell_about(monitor, News::Contending);
@@ -115,7 +110,7 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
             }
         },
         Helper::Unlock if thread.rooted(first as u32).is_some_and(|object| thread.try_unlock(object)) => {
-            Outcome::Proceed(0)
+            Outcome::proceeding(0)
         }
         Helper::Unlock => return Err(thread.not_owner()),
         Helper::Throw if first as u32 != 0 => {
@@ -140,7 +135,7 @@ unsafe fn perform(thread: &mut Thread, slow: *mut SlowFrame, helper: Helper) -> 
         }
         Helper::BindNative => {
             let (linkage, _) = caller(thread).expect("a wrapper has a frame");
-            Outcome::Proceed(thread.unstepped(|thread| vm().natives.bind(thread, linkage.method()))? as u64)
+            Outcome::proceeding(thread.unstepped(|thread| vm().natives.bind(thread, linkage.method()))? as u64)
         }
         Helper::Thaw => thread.thaw()?,
         Helper::Warm | Helper::Hot => tiers::on_count(thread),
@@ -165,7 +160,7 @@ fn allocated(object: Raw) -> Outcome {
     {
         heap::remember(object.address(), object.object().size());
     }
-    Outcome::Proceed(object.bits().into())
+    Outcome::proceeding(object.bits().into())
 }
 
 /// What the slot of the `multianewarray` that is being executed holds, and its operands.

@@ -23,14 +23,14 @@ pub(super) fn unwind(thread: &mut Thread) -> Outcome {
             let result = exception.raw(thread).bits().into();
             return match frame.inlined {
                 Some(inlined) => deoptimize::catch(thread, frame, inlined, handler, result),
-                None => Outcome::Resume { frame: frame.address, address: frame.baseline().handler(handler), result },
+                None => Outcome::resuming(thread, frame.address, frame.baseline().handler(handler), result),
             };
         }
         exception = unlock_on_exit(thread, frame, exception);
         end = frame.end();
     }
     thread.throw_object(exception);
-    Outcome::returning_to(end)
+    Outcome::returning(thread, end, 0)
 }
 
 /// Unlocks for a synchronized method that an exception leaves, and returns the exception that goes on.

@@ -34,6 +34,7 @@ pub fn copy_method(unit: &Unit, original: &Method, flag: u16) -> &'static Method
         dispatch_index: original.dispatch_index().into(),
         index: original.index,
         access: original.access,
+        result_kind: original.result_kind,
         flags: original.flags | flag,
         ..Method::default()
     };

@@ -59,6 +59,7 @@ impl<'t> Map<'t> {
     }
 
     /// The saved words, and their map.
+    #[inline]
     fn of(words: Raw<'t>, size: usize) -> (&'t [Cell<u64>], Self) {
         // SAFETY: only the continuation's carrier uses the array, which stays in place during `'t`.
         let all = unsafe { std::slice::from_raw_parts(words.data::<Cell<u64>>(), words.length()) };
@@ -147,6 +148,7 @@ impl<'s> Thread<'s> {
     }
 
     /// `Continuation.enterSpecial`: runs a continuation until it yields or ends.
+    #[inline]
     pub fn run_continuation(&mut self, continuation: Local, is_started: bool) -> Result<()> {
         // A yield takes the whole lock stack with it.
         self.inflate_stack_locks();
@@ -158,6 +160,7 @@ impl<'s> Thread<'s> {
         result
     }
 
+    #[inline]
     fn enter_continuation(&mut self, continuation: Local, is_started: bool) -> Result<()> {
         let saved = continuation.raw(self).reference(fields::TAIL).and_then(chunk_parts).filter(|_| is_started);
         let Some((words, _)) = saved else {
@@ -168,7 +171,7 @@ impl<'s> Thread<'s> {
         if !self.has_stack(masm::trap::current_stack_pointer().saturating_sub(size)) {
             return Err(exception::stack_overflow(self));
         }
-        self.call(handles::thaw_method(), &[Value::Bits(size as u64)]).map(drop)
+        self.call_inline(handles::thaw_method(), &[Value::Bits(size as u64)]).map(drop)
     }
 
     /// Enters or leaves a section in which the current continuation may not yield, unless their count would overflow.
@@ -297,7 +300,7 @@ impl<'s> Thread<'s> {
         unsafe { words.data::<Header>().write(header) };
         self.head.lock_depth.set(0);
         record.set(stack_chunk::BOTTOM, 1);
-        Outcome::returning_to(stack[stack.len() - 1].as_ptr() as usize)
+        Outcome::returning(self, stack[stack.len() - 1].as_ptr() as usize, 0)
     }
 
     /// Takes over from a native method that has asked to yield.
@@ -326,6 +329,6 @@ impl<'s> Thread<'s> {
 
     /// Returns 0 from the native method on top.
     pub(super) fn return_from_native(&self) -> Outcome {
-        Outcome::returning_to(Frames::end_of_native(self))
+        Outcome::returning(self, Frames::end_of_native(self), 0)
     }
 }

@@ -26,5 +26,5 @@ pub(crate) fn overflow(thread: &mut Thread, method: &'static Method, arguments: 
     thread.stack_end.fetch_add(ZONE, Relaxed);
     thread.restore_limit();
     thread.is_in_reserve.set(false);
-    Ok(Outcome::returning(thread.head.anchor_frame.get(), result?.word(thread)))
+    Ok(Outcome::returning(thread, thread.head.anchor_frame.get(), result?.word(thread)))
 }

@@ -120,7 +120,7 @@ impl Thread<'_> {
         let yielded = self.enter_or_unmount(monitor, 0, Resumption::Lock(monitor))?;
         Ok(yielded.unwrap_or_else(|| {
             self.tell_about(monitor, News::Contended);
-            Outcome::Proceed(0)
+            Outcome::proceeding(0)
         }))
     }
 

@@ -185,7 +185,7 @@ impl<'s> Stopped<'_, 's> {
         match opcode {
             Opcode::Getstatic | Opcode::Getfield => self.access(Event::FieldRead, index),
             Opcode::Putstatic | Opcode::Putfield => self.access(Event::FieldWrite, index),
-            _ if opcode.is_return() => self.leave(Some(self.operand(method.result_kind(), 0))),
+            _ if opcode.is_return() => self.leave(Some(self.operand(method.result_kind, 0))),
             _ => Ok(()),
         }
     }

@@ -235,9 +235,9 @@ pub fn pop(call: &mut Call, target: Target) -> Outcome {
 fn return_early(call: &mut Call, target: Target, kind: Kind, word: u64, object: Option<Object>) -> Outcome {
     let order = change(call, target, |call, frames| {
         let (method, object) = (with_bytecode(at(frames, 0)?)?.method(), call.raw(object));
-        let is_right = widened(method.result_kind()) == kind;
+        let is_right = widened(method.result_kind) == kind;
         require(is_right && suits(object, method.class(), descriptor::result(method.descriptor())), TYPE_MISMATCH)?;
-        let word = match method.result_kind() {
+        let word = match method.result_kind {
             Kind::Boolean => word & 1,
             Kind::Byte => i32::from(word as i8).word(),
             Kind::Short => i32::from(word as i16).word(),

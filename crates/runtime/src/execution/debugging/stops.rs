@@ -24,18 +24,20 @@ pub fn serve(thread: &mut Thread, debugger: &dyn Debugger, helper: Helper, resul
     let frame = frames(thread).next().expect("only methods have stops");
     let stop = match helper {
         Helper::StopAtEntry => Stop::Entry,
-        Helper::StopAtResult => Stop::Result(thread.value(frame.method().result_kind(), result)),
+        Helper::StopAtResult => Stop::Result(thread.value(frame.method().result_kind, result)),
         Helper::StopAtHandler => {
             Stop::Handler(thread.keep(frame.object(frame.operands().start)).expect("null is never caught"))
         }
         _ => Stop::Instruction,
     };
-    debugger.stopped(thread, stop).map_or_else(|diversion| divert(thread, diversion), |()| Ok(Outcome::Proceed(0)))
+    debugger.stopped(thread, stop).map_or_else(|diversion| divert(thread, diversion), |()| Ok(Outcome::proceeding(0)))
 }
 
 /// Makes the pending exception reach the newest frame's handler, or its caller.
 pub fn unwind(thread: &mut Thread, debugger: &dyn Debugger) -> Outcome {
-    let Some(frame) = frames(thread).next() else { return Outcome::returning_to(thread.head.anchor_frame.get()) };
+    let Some(frame) = frames(thread).next() else {
+        return Outcome::returning(thread, thread.head.anchor_frame.get(), 0);
+    };
     let mut exception = thread.take_exception().expect("a helper that fails has an exception");
     let outcome = debugger.stopped(thread, Stop::Exception(exception)).and_then(|()| {
         if let ControlFlow::Break((_, handler)) = find_handler(thread, frame, &mut exception) {
@@ -61,7 +63,7 @@ pub fn handler_of<'s, 't>(
 
 /// Goes on as if the frame at this address had called a helper from where it has stopped.
 fn call_helper(thread: &Thread, frame: usize, helper: Helper) -> Outcome {
-    Outcome::Resume { frame: frame - WORD, address: thread.head.helper_stubs[helper as usize], result: 0 }
+    Outcome::resuming(thread, frame - WORD, thread.head.helper_stubs[helper as usize], 0)
 }
 
 /// The frame has the operands that the instruction expects.
@@ -99,7 +101,7 @@ fn divert(thread: &mut Thread, diversion: Diversion) -> Result<Outcome> {
         Diversion::Throw(exception) => return Err(thread.throw_object(exception)),
         Diversion::Return(result) => {
             unlock();
-            Outcome::returning(frame.end(), result.word(thread))
+            Outcome::returning(thread, frame.end(), result.word(thread))
         }
         Diversion::Pop => {
             let caller = frames.next().expect("the debugger has checked that there is a caller");

@@ -265,7 +265,7 @@ fn unsafe_access(method: &Method) -> Option<Intrinsic> {
         OPERATIONS.iter().find_map(|&operation| Some((operation, name.strip_prefix(operation)?)))?;
     let order = TYPES.iter().find_map(|name| rest.strip_prefix(name))?;
     let count = descriptor::parameters(method.descriptor()).count() - 2;
-    let kind = if operation == "get" { method.result_kind() } else { Kind::of(values) };
+    let kind = if operation == "get" { method.result_kind } else { Kind::of(values) };
     let is_word = matches!(kind, Kind::Int | Kind::Long | Kind::Reference);
     Some(match (operation, count) {
         ("get", 0) => Intrinsic::Get(kind),

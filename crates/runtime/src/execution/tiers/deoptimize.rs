@@ -42,11 +42,7 @@ pub fn catch(thread: &Thread, frame: Frame, inlined: Inlined, handler: usize, ex
     let landing =
         stop.landings.of(code.landings).iter().find(|landing| (landing.depth.into(), landing.handler.into()) == place);
     if let Some(landing) = landing.filter(|_| !code.is_wiped()) {
-        return Outcome::Resume {
-            frame: frame.address,
-            address: code.start() + landing.offset as usize,
-            result: exception,
-        };
+        return Outcome::resuming(thread, frame.address, code.start() + landing.offset as usize, exception);
     }
     trace(format_args!("left {}: {:?} in {}", code.method, Reason::Caught, frame.method()));
     code.retire();
@@ -106,7 +102,7 @@ fn rebuild(thread: &Thread, frame: Frame, innermost: Inlined, address: usize, re
         words.push(frame.word(size - WORD));
         thread.head.rebuilt_frames.set(words.as_ptr() as usize);
         thread.head.rebuilt_size.set(words.len() * WORD);
-        Outcome::Resume { frame: frame.address + size - words.len() * WORD, address, result }
+        Outcome::resuming(thread, frame.address + size - words.len() * WORD, address, result)
     })
 }
 

@@ -144,12 +144,12 @@ pub fn note_compiled(linkage: &'static Linkage) {
 pub fn on_count(thread: &mut Thread) -> Outcome {
     let is_early = || OVERFLOWS.load(Relaxed) < GRACE && OVERFLOWS.fetch_add(1, Relaxed) < GRACE;
     if !is_enabled() || vm().options.optimizer.threshold.is_none() && is_early() {
-        return Outcome::Proceed(0);
+        return Outcome::proceeding(0);
     }
     // SAFETY: the frame stays on the stack until the helper returns.
     let frame = unsafe { Frames::of(thread).detach() }.next().expect("only methods count");
     if !Warm::is_affordable(frame.linkage) {
-        return Outcome::Proceed(0);
+        return Outcome::proceeding(0);
     }
     let (warm, site, method) = (Warm::of(frame.linkage), frame.site(), frame.method().id());
     let profiling = warm.profiling();
@@ -175,9 +175,9 @@ pub fn on_count(thread: &mut Thread) -> Outcome {
         (None, Some(address))
             if frame.baseline().start != profiling.baseline().start && !progress.refused.contains(&at_loop) =>
         {
-            Outcome::Resume { frame: frame.address, address, result: 0 }
+            Outcome::resuming(thread, frame.address, address, 0)
         }
-        _ => Outcome::Proceed(0),
+        _ => Outcome::proceeding(0),
     }
 }
 
@@ -187,5 +187,5 @@ fn enter_at_loop(thread: &Thread, frame: Frame, code: &Optimized) -> Outcome {
     for (index, argument) in thread.head.arguments[..words].iter().enumerate() {
         argument.set(frame.word(index * WORD));
     }
-    Outcome::Resume { frame: frame.end() - WORD, address: code.start(), result: 0 }
+    Outcome::resuming(thread, frame.end() - WORD, code.start(), 0)
 }
