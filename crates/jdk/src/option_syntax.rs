@@ -17,6 +17,14 @@ pub fn parse_size(text: &str) -> Option<u64> {
     u64::from_str_radix(digits, radix).ok()?.checked_mul(1 << shift)
 }
 
+/// What a file of options says, without the byte order mark that some editors write. An error tells what is wrong.
+pub fn text_of_file(bytes: &[u8]) -> Result<&[u8], &'static str> {
+    match bytes.contains(&0) {
+        true => Err("has zero bytes, as UTF-16 does. Save it as UTF-8."),
+        false => Ok(bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes)),
+    }
+}
+
 /// Splits at white space outside quotes, and drops the quotes. Gives `None` if a quote is left open.
 pub fn split_words(text: &[u8]) -> Option<Vec<Vec<u8>>> {
     let mut words = Vec::new();

@@ -5,6 +5,8 @@
 use std::fs::File;
 use std::io::Read;
 
+use jdk::option_syntax::text_of_file;
+
 use crate::failure::Failure;
 use crate::{Bytes, path_of, shown};
 
@@ -20,7 +22,7 @@ pub fn read(name: &[u8]) -> Result<Vec<Bytes>, Failure> {
     // A device or a pipe has no size to check beforehand.
     match file.take(LARGEST_FILE + 1).read_to_end(&mut text) {
         Ok(length) if length as u64 > LARGEST_FILE => Err(too_large()),
-        Ok(_) => Ok(split(&text)),
+        Ok(_) => text_of_file(&text).map(split).map_err(|fault| Failure::new(format!("{} {fault}", shown(name)))),
         Err(_) => Err(Failure::new(format!("Failed to read {}", shown(name)))),
     }
 }
@@ -81,6 +83,19 @@ fn is_line_end(byte: &u8) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::ffi::OsStrExt;
+
+    #[test]
+    fn skips_a_byte_order_mark_and_refuses_utf16() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let read = |bytes: &[u8]| {
+            std::fs::write(&file, bytes).unwrap();
+            super::read(file.path().as_os_str().as_bytes())
+        };
+        assert_eq!(read(b"\xEF\xBB\xBF-ea\r\nMain"), Ok(crate::words("-ea Main")));
+        assert!(read(b"\xFF\xFE-\0e\0a\0").is_err_and(|failure| failure.message.contains("UTF-16")));
+    }
+
     #[test]
     fn follows_the_stock_rules() {
         for (text, expected) in [

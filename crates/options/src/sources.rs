@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
-use jdk::option_syntax::split_words;
+use jdk::option_syntax::{split_words, text_of_file};
 
 use crate::OptionError;
 
@@ -41,9 +41,14 @@ pub(crate) fn with_options_file(options: &[Vec<u8>], source: &str) -> Result<Vec
     Ok(expanded)
 }
 
+fn read_text(path: &OsStr, missing: String) -> Result<Vec<u8>, OptionError> {
+    let bytes = std::fs::read(path).map_err(|_| OptionError::new(missing))?;
+    text_of_file(&bytes).map(Vec::from).map_err(|fault| OptionError::new(format!("{} {fault}", path.display())))
+}
+
 fn read_options_file(path: &OsStr) -> Result<Vec<Vec<u8>>, OptionError> {
     let name = path.to_string_lossy();
-    let text = std::fs::read(path).map_err(|_| OptionError::new(format!("Could not open options file '{name}'")))?;
+    let text = read_text(path, format!("Could not open options file '{name}'"))?;
     let options = words_of(&text, &name)?;
     if options.iter().any(|option| option.starts_with(OPTIONS_FILE)) {
         return Err(OptionError::new(format!(
@@ -57,8 +62,7 @@ fn read_options_file(path: &OsStr) -> Result<Vec<Vec<u8>>, OptionError> {
 /// The flags in a `-XX:Flags` file, which has comment lines and leaves out each flag's `-XX:`.
 pub(crate) fn read_flags_file(path: &[u8]) -> Result<Vec<Vec<u8>>, OptionError> {
     let name = String::from_utf8_lossy(path);
-    let text = std::fs::read(OsStr::from_bytes(path))
-        .map_err(|_| OptionError::new(format!("Could not open settings file {name}")))?;
+    let text = read_text(OsStr::from_bytes(path), format!("Could not open settings file {name}"))?;
     let mut flags = Vec::new();
     for line in text.split(|&byte| byte == b'\n') {
         let comment = (0..line.len()).find(|&at| line[at] == b'#' && (at == 0 || line[at - 1].is_ascii_whitespace()));
