@@ -14,6 +14,6 @@ pub use operands::*;
 pub use operations::*;
 #[cfg(target_arch = "x86_64")]
 pub use x64::{
-    FloatRegister, Label, MacroAssembler, Register, VaList, features, foreign, forwarder, has_extensions, linker,
-    listing, shared_code, short_crc32c, trap, vector_features, vector_size, with_widest_vectors,
+    FloatRegister, Label, MacroAssembler, Register, VaList, features, foreign, forwarder, has_extensions, limit_avx,
+    linker, listing, shared_code, short_crc32c, trap, vector_features, vector_size, with_widest_vectors,
 };

@@ -80,6 +80,7 @@ impl Parser {
             ("ProntoExitInterval", Integer(count)) => {
                 options.optimizer.exit_interval = nonzero(count).map(|n| n as u32)
             }
+            ("UseAVX", Integer(level)) => options.optimizer.newest_avx = level as u8,
             ("ProntoTraceOptimizer", Switch(on)) => options.optimizer.traces = on,
             ("ProntoDumpGraph", Text(part)) => {
                 options.optimizer.dump = Some(String::from_utf8_lossy(part).into_owned())

@@ -9,6 +9,8 @@ pub struct Optimizer {
     pub waits: bool,
     /// Optimized code leaves for baseline code at about one in so many of the places where it could.
     pub exit_interval: Option<u32>,
+    /// 3 stands for AVX-512.
+    pub newest_avx: u8,
     pub traces: bool,
     /// The graphs of the methods whose names contain this are printed.
     pub dump: Option<String>,
@@ -16,7 +18,15 @@ pub struct Optimizer {
 
 impl Default for Optimizer {
     fn default() -> Self {
-        Self { is_on: true, threshold: None, waits: false, exit_interval: None, traces: false, dump: None }
+        Self {
+            is_on: true,
+            threshold: None,
+            waits: false,
+            exit_interval: None,
+            newest_avx: u8::MAX,
+            traces: false,
+            dump: None,
+        }
     }
 }
 

@@ -79,6 +79,10 @@ static PROGRAMS: LazyLock<Vec<Program>> = LazyLock::new(|| {
 });
 
 fn check(mode: impl Fn(&Program) -> String) {
+    check_some(|_| true, mode);
+}
+
+fn check_some(is_chosen: impl Fn(&&Program) -> bool, mode: impl Fn(&Program) -> String) {
     let differs = |program: &Program| {
         let (actual, errors) =
             program.run(PRONTO.as_ref(), &mode(program).split_whitespace().map(String::from).collect::<Vec<_>>());
@@ -86,7 +90,7 @@ fn check(mode: impl Fn(&Program) -> String) {
         let (expected, actual) = lines.into_iter().find(|(expected, actual)| expected != actual)?;
         Some(format!("{}:\n  stock:  {expected}\n  pronto: {actual}\n{errors}", program.name))
     };
-    let failures: Vec<_> = PROGRAMS.iter().filter_map(differs).collect();
+    let failures: Vec<_> = PROGRAMS.iter().filter(is_chosen).filter_map(differs).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
@@ -125,6 +129,14 @@ fn in_baseline_code_alone() {
 #[test]
 fn optimized_almost_at_once() {
     check(|_| "-XX:ProntoOptimizeAfter=16".into());
+}
+
+#[test]
+fn on_older_processors() {
+    let uses_vectors = |program: &&Program| ["Bulk", "Intrinsics", "Loops", "Vectors"].contains(&&*program.name);
+    for level in [2, 0] {
+        check_some(uses_vectors, |_| format!("-XX:ProntoOptimizeAfter=64 -XX:UseAVX={level}"));
+    }
 }
 
 #[test]

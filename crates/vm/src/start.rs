@@ -35,6 +35,7 @@ fn settings(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<Settings> {
 pub fn start(texts: &[Vec<u8>], ignore_unrecognized: bool) -> Option<&'static ThreadRecord> {
     let settings = settings(texts, ignore_unrecognized)?;
     crate::startup_trace::begin(&settings.options);
+    masm::limit_avx(settings.options.optimizer.newest_avx);
     let _span = runtime::timeline::span(runtime::timeline::Activity::Booting, "JNI_CreateJavaVM");
     let created = cache::reserve(&settings).and_then(|(space, is_restored)| {
         Vm::create(settings, space)?;

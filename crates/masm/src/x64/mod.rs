@@ -32,7 +32,7 @@ pub use buffer::Label;
 pub use calls::{forwarder, linker};
 pub use checksum::short_crc32c;
 pub use listing::listing;
-pub use optimized::{features, has_extensions, vector_features, vector_size, with_widest_vectors};
+pub use optimized::{features, has_extensions, limit_avx, vector_features, vector_size, with_widest_vectors};
 pub use registers::{FloatRegister, Register};
 pub use shared::shared_code;
 pub use variadic::VaList;

@@ -11,10 +11,12 @@ use std::path::Path;
 use support::{PRONTO, command, outcome};
 
 const USUAL_SEEDS: &str = "0..3";
-const MODES: [&str; 5] = [
+const MODES: [&str; 7] = [
     "-Xint",
     "-XX:ProntoOptimizeAfter=1",
     "-XX:ProntoOptimizeAfter=64",
+    "-XX:ProntoOptimizeAfter=64 -XX:UseAVX=2",
+    "-XX:ProntoOptimizeAfter=64 -XX:UseAVX=0",
     "-XX:ProntoOptimizeAfter=32 -XX:ProntoExitInterval=7",
     "-XX:ProntoOptimizeAfter=32 -XX:ProntoCollectInterval=400",
 ];

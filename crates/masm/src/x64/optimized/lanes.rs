@@ -1,6 +1,7 @@
 //! Computes on vectors in the float registers, and moves them. A result may replace any input.
 
-use super::packed::{LOAD, Packed, STORE, XOR, has_avx512, packed, vector_size};
+use super::packed::{LOAD, Packed, STORE, XOR, packed};
+use super::processor::{has_avx512, vector_size};
 use crate::x64::MacroAssembler;
 use crate::x64::assembler::{Address, Place, Size::*};
 use crate::x64::buffer::{Flag, Label};

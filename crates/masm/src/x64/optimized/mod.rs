@@ -7,9 +7,10 @@ mod arrays;
 mod lanes;
 mod memory;
 mod packed;
+mod processor;
 mod tests_and_choices;
 
-pub use packed::{vector_features, vector_size, with_widest_vectors};
+pub use processor::{features, has_extensions, limit_avx, vector_features, vector_size, with_widest_vectors};
 
 use super::assembler::{Address, Alu, Shift, Size::*};
 use super::buffer::Flag;
@@ -23,18 +24,6 @@ use abi::{FRAME_LINKAGE, Helper, Site, VTABLE_OFFSET, WORD};
 
 /// Fills four bytes that a relocation replaces.
 const UNRELOCATED: i32 = i32::MIN;
-
-/// A bit for each of the processor's features that optimized code may use.
-pub fn features() -> u32 {
-    use std::arch::is_x86_feature_detected as has;
-    [has_extensions(), has!("avx2"), packed::has_avx512()].into_iter().fold(0, |bits, has| bits << 1 | u32::from(has))
-}
-
-/// Whether the processor has the instructions that some operations need.
-pub fn has_extensions() -> bool {
-    use std::arch::is_x86_feature_detected as has;
-    has!("popcnt") && has!("lzcnt") && has!("bmi1") && has!("bmi2") && has!("avx2") && has!("fma")
-}
 
 impl MacroAssembler {
     /// Builds a frame, and returns the label behind the four bytes that name the code's record.

@@ -1,39 +1,10 @@
 //! Says which single instruction does an operation on vectors, if this processor has one.
 
-use super::has_extensions;
+use super::processor::has_avx512;
 use crate::x64::assembler::{Place, Wide};
 use crate::x64::{MacroAssembler, layout::memory_size};
 use crate::{FloatOp, IntegerOp, LaneOp, Shape, ShiftOp, WIDEST_VECTOR};
 use classfile::Kind;
-
-/// Whether the processor has AVX-512 in the form that it has had since it ceased to slow the clock.
-pub fn has_avx512() -> bool {
-    use std::arch::is_x86_feature_detected as has;
-    has!("avx512bw")
-        && has!("avx512dq")
-        && has!("avx512vl")
-        && has!("avx512vbmi")
-        && has!("avx512vbmi2")
-        && has!("avx512bitalg")
-}
-
-/// The bytes of this processor's widest vector, or 0 if optimized code uses none.
-pub fn vector_size() -> usize {
-    match (has_extensions(), has_avx512()) {
-        (false, _) => 0,
-        (true, false) => 32,
-        (true, true) => WIDEST_VECTOR,
-    }
-}
-
-/// The features that go with [`vector_size`], as the class library names them.
-pub fn vector_features() -> &'static str {
-    match vector_size() {
-        0 => "",
-        WIDEST_VECTOR => "avx, avx2, avx512f, avx512dq",
-        _ => "avx, avx2",
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Packed {
@@ -185,25 +156,5 @@ impl MacroAssembler {
         let shift = packed(1, 0x70 + size - u8::from(is_newer)).long_if(size == 3).newer_if(is_newer);
         self.packed(shift, shape.bytes(), 2 + 2 * shift_number(op), to, Place::Register(from));
         self.immediate_byte(count);
-    }
-}
-
-/// Runs Rust code that has been compiled for this processor's vectors. That holds for what is inlined into `work`.
-#[inline]
-pub fn with_widest_vectors<R>(work: impl FnOnce() -> R) -> R {
-    #[target_feature(enable = "avx512bw,avx512dq,avx512vl")]
-    fn newer<R>(work: impl FnOnce() -> R) -> R {
-        work()
-    }
-    #[target_feature(enable = "avx2")]
-    fn older<R>(work: impl FnOnce() -> R) -> R {
-        work()
-    }
-    match vector_size() {
-        0 => work(),
-        // SAFETY: the processor has these features.
-        WIDEST_VECTOR => unsafe { newer(work) },
-        // SAFETY: as above.
-        _ => unsafe { older(work) },
     }
 }
