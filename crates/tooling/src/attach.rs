@@ -3,10 +3,13 @@
 
 use crate::agents::Agent;
 use crate::commands;
+use natives::management::{flags, heap_dump};
 use runtime::thread::doorway::enter_unscoped;
 use runtime::{Thread, vm};
+use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Result, Write};
 use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -103,7 +106,7 @@ fn serve(mut stream: UnixStream) -> Result<()> {
 
 fn perform(thread: &mut Thread, fields: &[Vec<u8>; FIELDS - 1]) -> commands::Outcome {
     let [operation, first, second, _] = fields.each_ref().map(|field| String::from_utf8_lossy(field));
-    let option = |text: &str| if text == "-live" || text.is_empty() { "" } else { "-all" };
+    let only_live = |option: &str| matches!(option, "-live" | "");
     match &*operation {
         "jcmd" => commands::run(thread, &first),
         "load" => {
@@ -115,12 +118,16 @@ fn perform(thread: &mut Thread, fields: &[Vec<u8>; FIELDS - 1]) -> commands::Out
             Ok(agent.attach(thread).map_or_else(|reason| reason + "\n", |status| format!("return code: {status}\n")))
         }
         "threaddump" => commands::run(thread, if first.contains('l') { "Thread.print -l" } else { "Thread.print" }),
-        "inspectheap" => commands::run(thread, &format!("GC.class_histogram {}", option(&first))),
-        "dumpheap" => commands::run(thread, &format!("GC.heap_dump {} \"{first}\"", option(&second))),
+        "inspectheap" => {
+            commands::run(thread, if only_live(&first) { "GC.class_histogram" } else { "GC.class_histogram -all" })
+        }
+        "dumpheap" => {
+            Ok(heap_dump::write_and_report(thread, OsStr::from_bytes(&fields[1]).as_ref(), only_live(&second)))
+        }
         "properties" => commands::properties(thread, "serializePropertiesToByteArray"),
         "agentProperties" => commands::properties(thread, "serializeAgentPropertiesToByteArray"),
         "printflag" => {
-            let option = natives::management::flags::as_option(&first);
+            let option = flags::as_option(&first);
             option.map(|option| option + "\n").ok_or_else(|| format!("no such flag '{first}'"))
         }
         _ => Err(format!("Operation {operation} not recognized!")),
