@@ -2,12 +2,11 @@
 //!
 //! An intrinsic runs before the prologue, without a frame. It returns, or falls through with the arguments intact.
 
-use crate::ThreadHead;
 use classfile::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
-    /// Stores every argument in [`ThreadHead::arguments`], and calls this entry of [`ThreadHead::leaf_functions`].
+    /// Stores every argument in [`crate::ThreadHead::arguments`], and calls this entry of [`crate::ThreadHead::leaf_functions`].
     Leaf(u16),
     /// Returns the first argument's bits.
     Identity,
@@ -41,9 +40,7 @@ pub enum Intrinsic {
     GetAndSet(Kind),
 }
 
-/// A function that neither collects nor throws. It may decline, and the method's ordinary code then runs.
-pub type LeafFunction = extern "C" fn(&ThreadHead) -> LeafResult;
-
+/// What a leaf function answers, which neither collects nor throws. If it declines, the method's ordinary code runs.
 #[repr(C)]
 pub struct LeafResult {
     pub value: u64,
@@ -51,7 +48,7 @@ pub struct LeafResult {
     pub done: u64,
 }
 
-/// The first entries of [`ThreadHead::leaf_functions`], which bytecodes need. They take two arguments.
+/// The first entries of [`crate::ThreadHead::leaf_functions`], which bytecodes need. They take two arguments.
 pub const LEAF_FLOAT_REMAINDER: u16 = 0;
 pub const LEAF_DOUBLE_REMAINDER: u16 = 1;
 

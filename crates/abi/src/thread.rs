@@ -30,7 +30,7 @@ pub struct ThreadHead {
     /// The address of `extern "C" fn(&ThreadHead)`, which a native wrapper calls if it finds a safepoint requested on
     /// its way back. It returns when the thread may touch the heap and change its anchor.
     pub await_safepoint: usize,
-    /// The address of the table of [`crate::LeafFunction`]s.
+    /// The address of the table of `extern "C" fn(&ThreadHead) -> LeafResult`.
     pub leaf_functions: usize,
     /// The address of the table of bound native functions. An entry of 0 is not bound yet.
     pub native_targets: usize,

@@ -4,7 +4,7 @@
 //! A store is a run of [`Recollection`]s and an index. A run writes what is new in the same form, and the helper merges.
 
 use crate::folder::{Folder, Sort};
-use crate::key::{BUILD, Key, Program, has_native_agents};
+use crate::key::{BUILD, Key, Program};
 use crate::recorder::is_kept_for_agents;
 use crate::{START, commands, sealed, trace};
 use runtime::class::memo::{Digest, Memo, Recollection};
@@ -106,7 +106,7 @@ static IS_ALLOWED: OnceLock<()> = OnceLock::new();
 static ACCESS: OnceLock<Option<Access>> = OnceLock::new();
 
 pub(crate) fn allow(Settings { options, .. }: &Settings) {
-    if options.share && !has_native_agents(options) {
+    if options.share && !options.has_native_agents() {
         IS_ALLOWED.get_or_init(|| ());
     }
 }
@@ -130,7 +130,7 @@ pub fn recall(request: &Request, is_watched: bool) -> Option<Memo> {
     IS_ALLOWED.get()?;
     let loader = request.loader;
     let is_jdks = loader.is_boot() || request.source.is_some_and(|source| source.starts_with(b"jrt:/"));
-    let is_left_out = |start: &crate::Start| is_watched || start.own_image().is_some() || start.changes.is_some();
+    let is_left_out = |start: &crate::Start| start.own_image().is_some() || start.changes.is_some();
     let is_for_image =
         |start| loader.is_builtin && !is_kept_for_agents(is_jdks, is_watched) && (is_jdks || !is_left_out(start));
     if START.get().is_some_and(is_for_image) {

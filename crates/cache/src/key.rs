@@ -61,11 +61,6 @@ fn resolve_locale(category: i32) -> Vec<u8> {
     if name.is_null() { b"?".to_vec() } else { unsafe { CStr::from_ptr(name) }.to_bytes().to_vec() }
 }
 
-/// One may be a debugger, which needs other code.
-pub fn has_native_agents(options: &VmOptions) -> bool {
-    options.agents.iter().any(|agent| !agent.starts_with(b"-javaagent:"))
-}
-
 fn identified(path: PathBuf) -> (Vec<u8>, Option<Identity>) {
     let identity = Identity::of(&path);
     (path.into_os_string().into_vec(), identity)
@@ -106,7 +101,7 @@ impl Configuration {
                 options.boot_append.iter().any(|path| path.is_relative() || path.is_dir()),
                 "the boot class path has a folder or a relative path",
             ),
-            (has_native_agents(options), "a native agent watches the boot"),
+            (options.has_native_agents(), "a native agent watches the boot"),
             (options.log.class_load || options.log.class_init, "the boot is being logged"),
             (options.verify == Verify::All, "the JDK's classes are to be verified"),
             (

@@ -26,9 +26,10 @@ fn is_appended_by_option(source: &[u8]) -> bool {
     vm().options.boot_append.iter().any(|path| path.as_os_str().as_encoded_bytes() == source)
 }
 
-/// An agent on the command line expects to see each class that loads once it is watching, and its own jar is on no path.
+/// Whether no image may hold a class. An agent may have changed it, or is on the command line and expects to see each
+/// class that loads once it is watching. Such an agent's own jar is on no path.
 pub(crate) fn is_kept_for_agents(is_jdks: bool, is_watched: bool) -> bool {
-    !vm().options.agents.is_empty() && (is_watched || !is_jdks)
+    if vm().options.has_agents() { is_watched || !is_jdks } else { is_watched && !is_jdks }
 }
 
 /// `source` is where the class's loader says that it is from. With `is_watched`, an agent has seen its bytes.
@@ -36,7 +37,7 @@ pub fn defined(class: &'static Class, source: &[u8], is_watched: bool) {
     if is_cacheable(class) {
         let is_jdks = source.starts_with(b"jrt:/");
         let origin = match source {
-            _ if is_watched && !is_jdks || is_kept_for_agents(is_jdks, is_watched) => Origin::Program,
+            _ if is_kept_for_agents(is_jdks, is_watched) => Origin::Program,
             _ if is_jdks && class.loader.is_boot() => Origin::Boot,
             _ if is_jdks => Origin::Module,
             _ if class.loader.is_boot() && is_appended_by_option(source) => Origin::Appended,

@@ -48,6 +48,12 @@ impl Kind {
         }
     }
 
+    /// The kind that a value has among locals or operands.
+    #[inline]
+    pub const fn widened(self) -> Kind {
+        if matches!(self, Boolean | Byte | Char | Short) { Int } else { self }
+    }
+
     /// The words that a value takes among locals or operands.
     #[inline]
     pub const fn slots(self) -> usize {

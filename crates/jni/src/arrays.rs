@@ -4,7 +4,7 @@ use crate::{copy_for_c, set_flag};
 use classfile::Kind;
 use entry_macro::jvm_entry;
 use runtime::thread::doorway::Handle;
-use runtime::{Class, Local, Result, Thread, errors};
+use runtime::{Class, Local, OrThrow, Result, Thread, errors};
 use std::ops::Range;
 
 /// The modes of releasing a copy, besides 0, which writes it back and frees it.
@@ -77,8 +77,7 @@ pub(crate) fn set_element<'s>(
 
 #[jvm_entry]
 pub(crate) fn get_elements<'s>(thread: &mut Thread, array: Local<'s>, is_copy: *mut u8) -> Result<*mut u8> {
-    let bytes = array.raw(thread).elements().to_vec();
-    copy_for_c(thread, bytes, is_copy)
+    copy_for_c(array.raw(thread).elements(), is_copy).or_throw(thread)
 }
 
 #[jvm_entry]

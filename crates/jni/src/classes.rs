@@ -24,8 +24,7 @@ pub(crate) fn define_class<'s>(
     length: i32,
 ) -> Result<&'static Class> {
     // SAFETY: the caller passes that many bytes.
-    let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] };
-    let request = Request::new(Loader::of(thread.raw(loader)), Bytes::Passing(bytes));
+    let request = Request::new(Loader::of(thread.raw(loader)), unsafe { Bytes::from_c(bytes, length) });
     define::define(thread, &Request { name: name.map(CStr::to_bytes), ..request })
 }
 

@@ -14,6 +14,7 @@ mod references;
 mod strings;
 mod table;
 
+use runtime::{Failure, errors};
 pub use table::functions;
 
 pub const OK: i32 = 0;
@@ -36,14 +37,15 @@ unsafe fn set_flag(flag: *mut u8, value: bool) {
 }
 
 /// A copy that C code later hands back to be freed. It ends with zeros, enough for a terminator of any width.
-fn copy_for_c(thread: &mut runtime::Thread, bytes: Vec<u8>, is_copy: *mut u8) -> runtime::Result<*mut u8> {
+fn copy_for_c(bytes: &[u8], is_copy: *mut u8) -> Result<*mut u8, Failure> {
     // SAFETY: the allocation has room for the bytes, and JNI lets the caller pass only null or a flag.
     unsafe {
-        let copy = libc::calloc(bytes.len() + 2, 1).cast::<u8>();
+        let copy = libc::malloc(bytes.len() + 2).cast::<u8>();
         if copy.is_null() {
-            return Err(thread.throw(runtime::errors::OUT_OF_MEMORY, "C heap space"));
+            return Err(Failure::new(errors::OUT_OF_MEMORY, "C heap space"));
         }
-        std::ptr::copy_nonoverlapping(bytes.as_ptr(), copy, bytes.len());
+        copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        copy.add(bytes.len()).write_bytes(0, 2);
         set_flag(is_copy, true);
         Ok(copy)
     }

@@ -5,7 +5,7 @@ use classfile::mutf8;
 use entry_macro::jvm_entry;
 use runtime::objects::strings::Content;
 use runtime::thread::doorway::{Env, Handle};
-use runtime::{Local, Raw, Result, Thread, errors, known};
+use runtime::{Local, OrThrow, Raw, Result, Thread, errors, known};
 use std::ffi::{CStr, c_void};
 
 #[jvm_entry]
@@ -59,13 +59,13 @@ pub(crate) fn string_utf_length_as_long<'s>(thread: &mut Thread, string: Local<'
 pub(crate) fn string_chars<'s>(thread: &mut Thread, string: Local<'s>, is_copy: *mut u8) -> Result<*mut u8> {
     let bytes =
         constructed(string.raw(thread)).map(|string| string.content().units().flat_map(u16::to_ne_bytes).collect());
-    bytes.map_or(Ok(std::ptr::null_mut()), |bytes| copy_for_c(thread, bytes, is_copy))
+    bytes.map_or(Ok(std::ptr::null_mut()), |bytes: Vec<u8>| copy_for_c(&bytes, is_copy).or_throw(thread))
 }
 
 #[jvm_entry]
 pub(crate) fn string_utf_chars<'s>(thread: &mut Thread, string: Local<'s>, is_copy: *mut u8) -> Result<*mut u8> {
     let bytes = constructed(string.raw(thread)).map(Raw::to_mutf8);
-    bytes.map_or(Ok(std::ptr::null_mut()), |bytes| copy_for_c(thread, bytes, is_copy))
+    bytes.map_or(Ok(std::ptr::null_mut()), |bytes: Vec<u8>| copy_for_c(&bytes, is_copy).or_throw(thread))
 }
 
 pub(crate) unsafe extern "C" fn release_string(_: Env, _: Handle, copy: *mut c_void) {

@@ -1,6 +1,6 @@
 //! The view of a class that the JDK's `libverify` needs, to check class files that have no stack maps.
 
-use classfile::{Code, Handler, access, descriptor};
+use classfile::{Code, Handler};
 use entry_macro::jvm_entry;
 use runtime::class::Signature;
 use runtime::{Class, Method, Result, Thread};
@@ -61,10 +61,7 @@ accessors! { |class|
     JVM_GetMethodIxNameUTF(index: i32) -> *mut c_char = lend(method(class, index).name());
     JVM_GetMethodIxSignatureUTF(index: i32) -> *mut c_char = lend(method(class, index).descriptor());
     JVM_IsConstructorIx(index: i32) -> bool = method(class, index).is_constructor();
-    JVM_GetMethodIxArgsSize(index: i32) -> i32 = {
-        let method = method(class, index);
-        descriptor::parameter_slots(method.descriptor()) as i32 + i32::from(!method.has(access::STATIC))
-    };
+    JVM_GetMethodIxArgsSize(index: i32) -> i32 = method(class, index).argument_slots() as i32;
     JVM_GetMethodIxLocalsCount(index: i32) -> i32 = code(method(class, index)).max_locals.into();
     JVM_GetMethodIxMaxStack(index: i32) -> i32 = code(method(class, index)).max_stack.into();
     JVM_GetMethodIxByteCodeLength(index: i32) -> i32 = code(method(class, index)).bytecode.len() as i32;

@@ -131,11 +131,6 @@ pub struct Graph {
     replacements: Vec<Value>,
 }
 
-/// The kind that a value of this one has in the graph.
-pub fn widened(kind: Kind) -> Kind {
-    if matches!(kind, Kind::Boolean | Kind::Byte | Kind::Char | Kind::Short) { Kind::Int } else { kind }
-}
-
 impl Graph {
     /// A node that is in no block yet.
     pub fn create(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
@@ -185,7 +180,7 @@ impl Graph {
     /// Only as many bits count as the kind has.
     pub fn number(&mut self, kind: Kind, bits: i64) -> Value {
         let bits = if kind.size() == 8 { bits } else { (bits as i32).into() };
-        self.constant(Op::Number(bits), widened(kind))
+        self.constant(Op::Number(bits), kind.widened())
     }
 
     #[inline]

@@ -48,15 +48,11 @@ fn add_common_classes(needs: &mut Needs) -> Vec<Vec<u8>> {
     list.lines().filter_map(|line| Some(line.strip_prefix("@lambda-proxy ")?.split(' ').next()?.into())).collect()
 }
 
-/// Then even a class of the JDK may have a superclass that is not to be loaded in advance.
-fn has_agents() -> bool {
-    !vm().options.agents.is_empty()
-}
-
 /// Loads and compiles what runs use before the boot does, so that it lies on few pages, apart from what only a boot uses.
 pub fn place_first(thread: &mut Thread, needs: &Needs) -> Result<()> {
     runtime::boot::load_core_classes(thread)?;
-    for &(class, index) in needs.methods.iter().filter(|_| !has_agents()) {
+    // With agents, even a class of the JDK may have a superclass that is not to be loaded in advance.
+    for &(class, index) in needs.methods.iter().filter(|_| !vm().options.has_agents()) {
         // Until the modules are defined, the boot loader finds only the classes of java.base.
         let entry = needs.classes.get(class as usize).filter(|entry| entry.origin == Origin::Boot);
         let class = entry.map(|entry| Loader::boot().try_load(thread, &entry.name)).transpose()?.flatten();
@@ -108,7 +104,7 @@ impl Plan {
 
     fn load_boot_classes(&self, thread: &mut Thread) -> Result<()> {
         let entries: Vec<_> = self.needs.classes.iter().filter(|entry| entry.origin == Origin::Boot).collect();
-        if has_agents() {
+        if vm().options.has_agents() {
             return attempt(thread, &entries, |thread, entry| self.load(thread, entry).map(drop));
         }
         // The boot loader reads nothing but the JDK, so it needs no trial.

@@ -13,13 +13,6 @@ const HIDDEN: i32 = 2;
 const STRONG: i32 = 4;
 const VM_ANNOTATIONS: i32 = 8;
 
-/// # Safety
-/// That many bytes are there throughout `'a`.
-unsafe fn class_bytes<'a>(bytes: *const u8, length: i32) -> Bytes<'a> {
-    // SAFETY: as the caller promises.
-    Bytes::Passing(if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] })
-}
-
 #[jvm_entry]
 fn JVM_DefineClassWithSource<'s>(
     thread: &mut Thread,
@@ -31,7 +24,7 @@ fn JVM_DefineClassWithSource<'s>(
     source: Option<&'s CStr>,
 ) -> Result<&'static Class> {
     // SAFETY: the caller passes that many bytes.
-    let request = Request::new(Loader::of(thread.raw(loader)), unsafe { class_bytes(bytes, length) });
+    let request = Request::new(Loader::of(thread.raw(loader)), unsafe { Bytes::from_c(bytes, length) });
     define(thread, &Request { name: name.map(CStr::to_bytes), domain, source: source.map(CStr::to_bytes), ..request })
 }
 
@@ -57,7 +50,7 @@ fn JVM_LookupDefineClass<'s>(
         source: Some(&source),
         hidden: (flags & HIDDEN != 0).then_some(hidden),
         // SAFETY: the caller passes that many bytes.
-        ..Request::new(lookup.loader, unsafe { class_bytes(bytes, length) })
+        ..Request::new(lookup.loader, unsafe { Bytes::from_c(bytes, length) })
     };
     let class = define(thread, &request)?;
     if initialize { class.initialize(thread) } else { class.link(thread) }.map(|()| class)

@@ -111,10 +111,9 @@ fn close_scope<'s>(thread: &mut Thread, _: Handle, session: Local<'s>) -> bool {
             .iter()
             .flat_map(|other| Frames::of(other))
             .filter(|frame| frame.method().is(MethodFlags::SCOPED));
-        let parameters = |method: &runtime::Method| classfile::descriptor::parameter_slots(method.descriptor()) + 1;
-        if !accesses
-            .any(|frame| (0..parameters(frame.method())).any(|local| frame.object(local) == Some(session.raw(thread))))
-        {
+        if !accesses.any(|frame| {
+            (0..frame.method().argument_slots()).any(|local| frame.object(local) == Some(session.raw(thread)))
+        }) {
             return true;
         }
         drop(world);

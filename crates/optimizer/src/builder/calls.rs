@@ -5,7 +5,7 @@ use super::control::is_return;
 use super::facts::{Type, passes};
 use super::paths::Path;
 use super::threading::MOST_APART;
-use crate::ir::{Inputs, Op, Value, widened};
+use crate::ir::{Inputs, Op, Value};
 use crate::vm::{Call, Linker};
 use abi::CallKind;
 use abi::optimized::{Assumption, Callee, MethodId, Reason};
@@ -180,7 +180,7 @@ impl Builder<'_> {
 
     fn emit_call(&mut self, callee: Callee, invocation: &mut Invocation) -> Option<()> {
         let result = invocation.result;
-        let call = self.add_call(Op::Call { callee, result }, widened(result), &invocation.arguments);
+        let call = self.add_call(Op::Call { callee, result }, result.widened(), &invocation.arguments);
         self.catch_from_call();
         if result == Kind::Reference {
             let scope = self.scope();

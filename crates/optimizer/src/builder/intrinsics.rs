@@ -7,7 +7,7 @@ use super::facts::MIRROR_WORD;
 use super::memory::element_access;
 use super::vector_api::VECTOR_SUPPORT;
 use crate::fold::Condition;
-use crate::ir::{Access, Mutability, Op, Value, widened};
+use crate::ir::{Access, Mutability, Op, Value};
 use crate::vm::MethodInfo;
 use abi::Intrinsic;
 use abi::object::MIRROR_CLASS_OFFSET;
@@ -90,7 +90,7 @@ impl Builder<'_> {
         let may_be_null = !self.type_of(inputs[0]).is_present;
         let update = |atomic| Op::RawUpdate { atomic, may_be_null };
         let (op, result) = match intrinsic {
-            Intrinsic::Get(kind) => (Op::RawLoad { kind, may_be_null }, widened(kind)),
+            Intrinsic::Get(kind) => (Op::RawLoad { kind, may_be_null }, kind.widened()),
             Intrinsic::Put { kind, .. } => {
                 (Op::RawStore { kind, may_be_null, target: self.raw_target(inputs[0]) }, Kind::Void)
             }

@@ -3,7 +3,7 @@
 use super::Builder;
 use super::paths::Path;
 use crate::fold::{self, Condition};
-use crate::ir::{Access, Mutability, Op, Value, Writes, widened};
+use crate::ir::{Access, Mutability, Op, Value, Writes};
 use crate::vm::{Constancy, Constant, Field};
 use abi::ClassHead;
 use abi::object::{ARRAY_DATA_OFFSET, ARRAY_LENGTH_OFFSET};
@@ -55,7 +55,7 @@ impl Builder<'_> {
         if let Some(known) = self.path.memory.iter().find(is_it).filter(|_| access.mutability != Mutability::Pinned) {
             return known.value;
         }
-        let value = self.add(Op::Load(access), widened(access.kind), place);
+        let value = self.add(Op::Load(access), access.kind.widened(), place);
         self.refine(self.path.block, value, self.within(declared));
         self.path.remember(place, access, value);
         value

@@ -23,7 +23,7 @@ mod vector_boxes;
 pub use facts::{Type, passes};
 
 use crate::fold::{self, Folded};
-use crate::ir::{Graph, Op, StateId, Value, Writes, widened};
+use crate::ir::{Graph, Op, StateId, Value, Writes};
 use crate::lanes::Lanes;
 use crate::numbering::Numbering;
 use crate::vm::{Constant, MethodInfo, Vm};
@@ -178,7 +178,7 @@ impl Builder<'_> {
         let kinds = receiver.into_iter().chain(descriptor::parameters(info.descriptor).map(Kind::of));
         let parameter = |(kind, index): (Kind, u16)| {
             let op = if usize::from(index) < REGISTER_ARGUMENTS { Op::Parameter(index) } else { Op::Argument(index) };
-            self.add(op, widened(kind), &[])
+            self.add(op, kind.widened(), &[])
         };
         let parameters: Vec<_> = kinds.zip(0..).map(parameter).collect();
         let declared = descriptor::parameters(info.descriptor).zip(&parameters[receiver.iter().len()..]);
@@ -250,7 +250,7 @@ impl Builder<'_> {
 
     /// Cuts an `int` down to a smaller kind. Other kinds need nothing.
     fn narrow(&mut self, value: Value, kind: Kind) -> Value {
-        if widened(kind) == kind { value } else { self.compute(Operation::Narrow(kind), Kind::Int, &[value]) }
+        if kind.widened() == kind { value } else { self.compute(Operation::Narrow(kind), Kind::Int, &[value]) }
     }
 
     fn int(&mut self, number: i64) -> Value {

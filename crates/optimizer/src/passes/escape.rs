@@ -145,7 +145,7 @@ fn values_at_start(
         if inputs.contains(&Value::NONE) {
             *value = Value::NONE;
         } else if is_header || inputs.iter().any(|input| input != value) {
-            *value = graph.append(block, Op::Phi, crate::ir::widened(kinds[index]), &inputs);
+            *value = graph.append(block, Op::Phi, kinds[index].widened(), &inputs);
             loop_phis.extend(is_header.then_some((*value, index)));
         }
     }

@@ -122,6 +122,11 @@ impl Method {
         self.class().pool().utf8(self.info().descriptor)
     }
 
+    /// The locals that the parameters and the receiver take.
+    pub fn argument_slots(&self) -> usize {
+        classfile::descriptor::parameter_slots(self.descriptor()) + usize::from(!self.is_static())
+    }
+
     /// The code as it runs, which has its subroutines inlined once compiled.
     pub fn code(&self) -> Option<Code<'static>> {
         self.linkage().map_or_else(|| self.class().attribute(self.info().code).map(Code::new), Linkage::code)

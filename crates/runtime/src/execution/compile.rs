@@ -12,7 +12,7 @@ use crate::metadata::{Area, Link, Need};
 use crate::{Class, Failure, Method, errors, known, vm};
 use abi::{COUNTERS, CompiledMethod, LinkageHead, MethodSource, OwnClass, OwnField, Profiling, Recording};
 use abi::{SLOTS_OFFSET, WORD};
-use classfile::{Code, Kind, access, descriptor};
+use classfile::{Code, Kind, access};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Compilers that no thread is using, with their buffers.
@@ -164,9 +164,7 @@ impl Method {
         let (class, unit) = (self.class(), self.class().unit);
         let words = match body.map(Code::new) {
             Some(code) => usize::from(code.max_locals) + usize::from(code.max_stack),
-            None => {
-                descriptor::parameter_slots(self.descriptor()) + usize::from(!self.is_static()) + Kind::Long.slots()
-            }
+            None => self.argument_slots() + Kind::Long.slots(),
         };
         let info = CodeInfo {
             sites: compiled.sites,

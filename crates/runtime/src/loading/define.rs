@@ -27,6 +27,15 @@ pub enum Bytes<'a> {
     Passing(&'a [u8]),
 }
 
+impl Bytes<'_> {
+    /// # Safety
+    /// That many bytes are there for as long as the result is used.
+    pub unsafe fn from_c(start: *const u8, length: i32) -> Self {
+        // SAFETY: as the caller promises.
+        Self::Passing(if length > 0 { unsafe { std::slice::from_raw_parts(start, length as usize) } } else { &[] })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Hidden<'a> {
     pub nest_host: Option<&'static Class>,

@@ -31,7 +31,7 @@ pub fn schedule(body: fn(), delay: Duration) {
     if BODY.set(body).is_err() {
         return;
     }
-    let is_alone = sys::thread::has_claimed_first_stack() && vm().options.agents.is_empty() && !IS_DUE.load(SeqCst);
+    let is_alone = sys::thread::has_claimed_first_stack() && !vm().options.has_agents() && !IS_DUE.load(SeqCst);
     let Some(alarm) = is_alone.then(|| Alarm::new(signal())).flatten() else { return start_now() };
     // SAFETY: see the module's description.
     unsafe { Disposition::from_address(on_alarm as *const () as usize).install(signal()) };

@@ -136,10 +136,6 @@ macro_rules! numbers {
 }
 numbers!(i32: Int, u32; i64: Long, u64; f32: Float, u32; f64: Double, u64;);
 
-fn widened(kind: Kind) -> Kind {
-    if matches!(kind, Kind::Boolean | Kind::Byte | Kind::Char | Kind::Short) { Kind::Int } else { kind }
-}
-
 /// Whether an object suits a type that a class names. A type that it has not loaded is compared by name.
 fn suits(object: Option<Raw>, user: &Class, descriptor: &[u8]) -> bool {
     let name = descriptor::class_name(descriptor);
@@ -168,7 +164,7 @@ fn variable<'t>(frames: &[Frame<'t>], depth: i32, slot: i32, kind: Kind) -> Outc
     let listed = listed.filter(|it| bci - it.start <= it.length).max_by_key(|it| it.start);
     require(listed.is_some() || code.local_variables(pool).next().is_none(), INVALID_SLOT)?;
     let descriptor = listed.and_then(|it| pool.checked_utf8(it.descriptor));
-    require(descriptor.is_none_or(|descriptor| widened(Kind::of(descriptor)) == kind), TYPE_MISMATCH)?;
+    require(descriptor.is_none_or(|descriptor| Kind::of(descriptor).widened() == kind), TYPE_MISMATCH)?;
     // The collector goes by the bytecode, whatever the table says.
     let is_sound = (slot..slot + kind.slots()).all(|word| frame.holds_reference(word) == (kind == Kind::Reference));
     require(is_sound, if descriptor.is_some() { INVALID_SLOT } else { TYPE_MISMATCH })?;
@@ -235,7 +231,7 @@ pub fn pop(call: &mut Call, target: Target) -> Outcome {
 fn return_early(call: &mut Call, target: Target, kind: Kind, word: u64, object: Option<Object>) -> Outcome {
     let order = change(call, target, |call, frames| {
         let (method, object) = (with_bytecode(at(frames, 0)?)?.method(), call.raw(object));
-        let is_right = widened(method.result_kind) == kind;
+        let is_right = method.result_kind.widened() == kind;
         require(is_right && suits(object, method.class(), descriptor::result(method.descriptor())), TYPE_MISMATCH)?;
         let word = match method.result_kind {
             Kind::Boolean => word & 1,

@@ -2,7 +2,7 @@
 
 use super::calls::*;
 use super::errors::*;
-use classfile::{Code, access, descriptor};
+use classfile::{Code, access};
 use runtime::class::State;
 use runtime::objects::reflection::{FIELD_MODIFIERS, METHOD_MODIFIERS};
 use runtime::thread::doorway::Handle;
@@ -75,7 +75,7 @@ pub fn max_locals(_: &mut Call, method: &'static Method, result: Out<i32>) -> Ou
 
 pub fn arguments_size(_: &mut Call, method: &'static Method, result: Out<i32>) -> Outcome {
     code_of(method)?;
-    result.give(descriptor::parameter_slots(method.descriptor()) as i32 + i32::from(!method.is_static()))
+    result.give(method.argument_slots() as i32)
 }
 
 pub fn extent(_: &mut Call, method: &'static Method, start: Out<i64>, end: Out<i64>) -> Outcome {

@@ -10,7 +10,7 @@ use crate::execution::unwind::{find_handler, unlock_on_exit};
 use crate::thread::snapshot::locked_in;
 use crate::{Local, Method, Result, Thread};
 use abi::{Helper, STOP_SLOT, WORD};
-use classfile::{Instruction, descriptor};
+use classfile::Instruction;
 use std::ops::ControlFlow;
 
 /// The newest frames down to the newest call from Rust, which stay on the stack until the helper returns.
@@ -83,8 +83,7 @@ fn argument_words(caller: Frame) -> Option<usize> {
 
 /// Whether a frame can be left for its caller to repeat the call, with the present values of the parameters.
 pub fn can_repeat_call(frame: Frame, caller: Frame) -> bool {
-    let method = frame.method();
-    let parameters = descriptor::parameter_slots(method.descriptor()) + usize::from(!method.is_static());
+    let parameters = frame.method().argument_slots();
     let (first, expected) = (caller.operands().end, caller.references_before_instruction());
     // The linker of a method handle drops an argument, and any method may reuse its parameters' words.
     let is_intact = |word: usize| frame.holds_reference(word) == expected.contains(&((first + word) as u16));
