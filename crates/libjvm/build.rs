@@ -16,7 +16,10 @@ fn main() {
     println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libjvm.so");
     // Without the version, a program that was linked to HotSpot's library still runs, but with a warning.
     if links_with_lld() == Some(true) {
-        println!("cargo::rustc-cdylib-link-arg=-Wl,--version-script={}/versions.txt", env!("CARGO_MANIFEST_DIR"));
+        // Cargo keeps the paths in its own folder right when a checkout is moved.
+        let script = Path::new(&std::env::var_os("OUT_DIR").expect("Cargo names a folder")).join("versions.txt");
+        std::fs::write(&script, include_str!("versions.txt")).expect("the folder is writable");
+        println!("cargo::rustc-cdylib-link-arg=-Wl,--version-script={}", script.display());
     }
     println!("cargo::rerun-if-changed=build.rs");
 }

@@ -34,6 +34,8 @@ indexed_list! {
         /// Move the elements of arrays. The first runs into the second.
         CopyReferences,
         CopyBytes,
+        /// Ends the call stub's frame with a jump, which the processor predicts even if newer frames have been dropped.
+        LeaveCall,
     }
 }
 

@@ -77,6 +77,11 @@ impl MacroAssembler {
             Stub::RecordClass => self.record_class_stub(),
             Stub::CopyReferences => self.mark_copy_target(),
             Stub::CopyBytes => self.copy_bytes_stub(),
+            Stub::LeaveCall => {
+                self.pop_call_stub_frame();
+                self.asm.pop(RCX);
+                self.asm.jump_indirect(RCX);
+            }
         }
     }
 
@@ -134,8 +139,12 @@ impl MacroAssembler {
         self.load_register_arguments(REGISTER_ARGUMENTS);
         self.load_entry();
         self.asm.call(RAX);
+        self.pop_call_stub_frame();
+        self.asm.ret();
+    }
+
+    fn pop_call_stub_frame(&mut self) {
         self.asm.pop(RCX);
         C_PRESERVED.into_iter().rev().for_each(|register| self.asm.pop(register));
-        self.asm.ret();
     }
 }

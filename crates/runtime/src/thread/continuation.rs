@@ -11,11 +11,12 @@ use crate::linking::handles;
 use crate::objects::monitor::Monitor;
 use crate::objects::raw::bits;
 use crate::{Class, Local, Raw, Result, Thrown, Value, dialect, known, vm};
-use abi::{SlowFrame, WORD};
+use abi::{SlowFrame, Stub, WORD};
 use classfile::Kind;
 use heap::Slot;
 use smallvec::SmallVec;
 use std::cell::Cell;
+use std::mem::offset_of;
 
 /// What a continuation does first when it goes on.
 #[derive(Clone, Copy)]
@@ -89,9 +90,12 @@ fn slot_in(word: &Cell<u64>) -> &Slot {
     unsafe { &*word.as_ptr().cast() }
 }
 
-fn copy_words(from: &[Cell<u64>], to: &[Cell<u64>]) {
+/// Copies between a stack and a chunk. The registers in the slow frame mean nothing to a native method.
+fn copy_frames(from: &[Cell<u64>], to: &[Cell<u64>], resumption: Resumption) {
+    let first = if let Resumption::Lock(_) = resumption { 0 } else { offset_of!(SlowFrame, return_address) / WORD };
+    let (from, to) = (&from[first..], &to[first..from.len()]);
     // SAFETY: cells may be written through a shared reference, and one side is the stack and the other the heap.
-    unsafe { std::ptr::copy_nonoverlapping(from.as_ptr(), to[..from.len()].as_ptr().cast_mut(), from.len()) }
+    unsafe { std::ptr::copy_nonoverlapping(from.as_ptr(), to.as_ptr().cast_mut(), from.len()) }
 }
 
 fn header_of(words: Raw) -> Header {
@@ -214,6 +218,7 @@ impl<'s> Thread<'s> {
     }
 
     /// The size of the newest frames, if a chunk was last given the same ones and still has room.
+    #[inline]
     fn size_if_unchanged(&self, record: Raw) -> Option<usize> {
         let ((words, objects), start) = (chunk_parts(record)?, self.head.anchor_slow.get() as *const u64);
         let Header { size, references, keepers, .. } = header_of(words);
@@ -246,11 +251,17 @@ impl<'s> Thread<'s> {
     }
 
     /// Makes sure that the continuation's chunk can take the newest frames.
+    #[inline]
     pub(super) fn reserve_chunk(&mut self) -> Result<Chunk<'s>> {
         let earlier = self.continuation().and_then(|own| own.reference(fields::TAIL));
         if let Some((record, size)) = earlier.and_then(|record| Some((record, self.size_if_unchanged(record)?))) {
             return Ok(Chunk { record: self.local(record), size, has_map: true });
         }
+        self.fit_chunk()
+    }
+
+    #[inline(never)]
+    fn fit_chunk(&mut self) -> Result<Chunk<'s>> {
         // Counting the references would take as long as saving them. A frame has no more than it has words.
         let size = Frames::size_of_newest_call(self);
         let references = size / WORD + abi::SAVED_REGISTERS + self.stack_locks().len();
@@ -273,6 +284,7 @@ impl<'s> Thread<'s> {
     }
 
     /// Saves the newest frames, and leaves them for the caller of `enterSpecial`.
+    #[inline(always)]
     pub(super) fn freeze(&self, chunk: &Chunk, resumption: Resumption) -> Outcome {
         let record = chunk.record.raw(self);
         let (words, objects) = chunk_parts(record).expect("the chunk was reserved");
@@ -295,15 +307,16 @@ impl<'s> Thread<'s> {
         if !vm().heap.is_young(objects.object()) {
             heap::remember(slots.as_ptr() as usize, (used + header.lock_depth) * size_of::<Slot>());
         }
-        copy_words(stack, saved);
+        copy_frames(stack, saved, resumption);
         // SAFETY: the array starts with room for it.
         unsafe { words.data::<Header>().write(header) };
         self.head.lock_depth.set(0);
         record.set(stack_chunk::BOTTOM, 1);
-        Outcome::returning(self, stack[stack.len() - 1].as_ptr() as usize, 0)
+        Outcome::resuming(self, stack[stack.len() - 1].as_ptr() as usize, self.head.stubs[Stub::LeaveCall as usize], 0)
     }
 
     /// Takes over from a native method that has asked to yield.
+    #[inline(never)]
     pub(crate) fn complete_yield(&mut self) -> Option<Result<Outcome>> {
         let resumption = self.yielding.take()?;
         self.head.pending_exception.set(0);
@@ -318,7 +331,7 @@ impl<'s> Thread<'s> {
         let (header, slots) = (header_of(words), slots_of(objects));
         let (stack, (saved, map), mut current) =
             (self.newest_words(header.size), Map::of(words, header.size), slots.iter());
-        copy_words(saved, stack);
+        copy_frames(saved, stack, header.resumption);
         for_each_marked(map.references, |index| slot_in(&stack[index]).set(current.next().map_or(0, Slot::take)));
         self.head.lock_depth.set(header.lock_depth as u32);
         let locks = self.stack_locks().iter().zip(&slots[header.references + header.keepers..]);
