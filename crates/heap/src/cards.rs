@@ -3,7 +3,7 @@
 use crate::object::{Object, address, objects_in};
 use abi::object::{CARD_TABLE_DISTANCE, DIRTY_CARD, card_shift, reference_shift};
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 use sys::memory::{CACHE_LINE, PAGE};
 
 #[inline]
@@ -16,12 +16,15 @@ fn card(offset: usize) -> *mut u8 {
     (address(offset >> card_shift()) - CARD_TABLE_DISTANCE) as *mut u8
 }
 
-/// Sets the cards of a range of heap offsets.
+/// Marks the cards of a range of heap offsets. It looks first, so that threads can share the table's lines of the cache.
 #[inline]
-pub fn fill(range: Range<usize>, value: u8) {
+pub fn mark(range: Range<usize>) {
     for index in range.start >> card_shift()..(range.end + card_size() - 1) >> card_shift() {
         // SAFETY: the table covers the whole heap.
-        unsafe { card(index << card_shift()).write_volatile(value) };
+        let card = unsafe { AtomicU8::from_ptr(card(index << card_shift())) };
+        if card.load(Relaxed) != DIRTY_CARD {
+            card.store(DIRTY_CARD, Relaxed);
+        }
     }
 }
 

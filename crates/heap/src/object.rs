@@ -218,5 +218,5 @@ pub(crate) fn objects_in(mut range: Range<usize>) -> impl Iterator<Item = Object
 #[inline]
 pub fn remember(start: usize, size: usize) {
     let offset = start - address(0);
-    crate::cards::fill(offset..offset + size, DIRTY_CARD);
+    crate::cards::mark(offset..offset + size);
 }

@@ -16,7 +16,7 @@ use crate::key::{Configuration, Key, Program};
 use crate::survey::called_methods;
 use heap::Collection;
 use runtime::metadata::AddressSpace;
-use runtime::objects::{collection, strings};
+use runtime::objects::{collection, interning};
 use runtime::thread::{doorway, lifecycle};
 use runtime::{Services, Settings, Thread, Vm, boot, globals};
 use std::ffi::OsStr;
@@ -176,7 +176,7 @@ fn prepare(thread: &mut Thread, journal: &Journal, is_general: bool) -> usize {
     })();
     let missed = prepared.unwrap_or_else(|_| boot::abandon_with_exception(thread));
     collection::collect(thread, Collection::IntoFixed);
-    strings::freeze_interned();
+    interning::freeze();
     for method in globals().permanent.target().classes().flat_map(|class| class.methods) {
         // In the general image a method's first call shows, so that a program's journal lists only what it has used.
         if is_general { method.close_entry() } else { method.open_entry() }

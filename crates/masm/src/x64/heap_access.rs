@@ -6,7 +6,7 @@ use super::buffer::Flag;
 use super::layout::{biased_class_field, helper, memory_size, slot};
 use super::references::OBJECT_SCALE;
 use super::registers::{HEAP, R11, RAX, Register, SCRATCH};
-use super::slow_paths::Slow;
+use super::slow_paths::{ENTRY_SITE, Slow};
 use crate::{Element, Field, Index, Operand, Value};
 use abi::object::*;
 use abi::{ClassHead, Helper, Site};
@@ -132,8 +132,17 @@ impl MacroAssembler {
     }
 
     pub(super) fn dirty_card(&mut self, card: Register) {
-        let address = Address::new(HEAP, -(CARD_TABLE_DISTANCE as i32)).indexed(card, 0);
-        self.asm.store_immediate(S8, address, DIRTY_CARD.into());
+        self.mark_card(Address::new(HEAP, -(CARD_TABLE_DISTANCE as i32)).indexed(card, 0));
+    }
+
+    /// A line of the cache holds the cards of many objects. Threads that keep writing to it take it from each other.
+    pub(super) fn mark_card(&mut self, card: Address) {
+        if !self.reads_cards {
+            return self.asm.store_immediate(S8, card, DIRTY_CARD.into());
+        }
+        self.asm.test_immediate(S8, card, DIRTY_CARD.into());
+        let marked = self.slow_if(Flag::Equal, ENTRY_SITE, Slow::MarkCard(card));
+        self.bind(marked);
     }
 
     /// The next instruction must be the access, because it is marked as the null check.

@@ -48,12 +48,15 @@ use slow_paths::SlowPath;
 pub struct MacroAssembler {
     asm: Assembler,
     slow_paths: Vec<SlowPath>,
+    /// Whether a card is marked only if it is clean. That takes more code, which only hot code earns back.
+    reads_cards: bool,
 }
 
 impl MacroAssembler {
     /// Forgets the previous piece of code and its labels.
     pub fn reset(&mut self) {
         self.asm.buffer.clear();
+        self.reads_cards = false;
     }
 
     pub fn new_label(&mut self) -> Label {

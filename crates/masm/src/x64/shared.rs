@@ -13,7 +13,7 @@ const C_PRESERVED: [Register; 6] = [RBX, RBP, R12, R13, R14, R15];
 
 /// The stubs, the helpers' stubs and the call stub.
 pub fn shared_code() -> SharedCode {
-    let mut masm = MacroAssembler::default();
+    let mut masm = MacroAssembler { reads_cards: true, ..MacroAssembler::default() };
     let stubs: [_; Stub::COUNT] = array::from_fn(|index| {
         let entry = masm.bound_label();
         masm.stub(Stub::ALL[index]);

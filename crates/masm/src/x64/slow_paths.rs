@@ -6,7 +6,7 @@ use super::layout::{helper, stub};
 use super::registers::{FloatRegister, OPERANDS, Register};
 use super::{Label, MacroAssembler};
 use crate::{DivisionOp, Field, Operand, Value};
-use abi::object::ARRAY_LENGTH_OFFSET;
+use abi::object::{ARRAY_LENGTH_OFFSET, DIRTY_CARD};
 use abi::optimized::ClassId;
 use abi::{Helper, NO_SLOT, Site, Stub};
 
@@ -50,6 +50,7 @@ pub enum Slow {
     TestSubtype,
     /// Adds to the profile's cell at this offset from the heap base.
     Count(i32),
+    MarkCard(Address),
     /// The allocation of an instance, or of an array with a length, in optimized code.
     Allocate {
         to: Register,
@@ -140,6 +141,7 @@ impl MacroAssembler {
                 return self.call_thrower(throw, site);
             }
             Slow::TestSubtype => self.asm.call(stub(Stub::IsSecondarySubtype)),
+            Slow::MarkCard(card) => self.asm.store_immediate(S8, card, DIRTY_CARD.into()),
             Slow::Count(cell) => self.count(cell),
             Slow::Allocate { to, class, length } => self.allocate_slowly(to, class, length, site),
         }

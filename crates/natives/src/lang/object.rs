@@ -1,7 +1,7 @@
 //! `Object` and `String`.
 
 use entry_macro::jvm_entry;
-use runtime::objects::strings;
+use runtime::objects::interning;
 use runtime::{Local, Result, Thread, errors};
 use std::time::Duration;
 
@@ -45,5 +45,5 @@ fn wait<'s>(thread: &mut Thread, object: Local<'s>, millis: i64) -> Result<()> {
 
 #[jvm_entry]
 fn JVM_InternString<'s>(thread: &mut Thread<'s>, string: Local<'s>) -> Local<'s> {
-    thread.local(strings::intern(string.raw(thread)))
+    thread.local(interning::intern(string.raw(thread)))
 }

@@ -1,6 +1,6 @@
 //! Runs collections: stops the world, supplies the roots, unloads classes and announces cleared references.
 
-use super::{monitor, strings};
+use super::{interning, monitor};
 use crate::execution::exception::{self, Shortage};
 use crate::execution::{debugging, tiers};
 use crate::locks::{Mutex, Rank};
@@ -36,7 +36,7 @@ impl Roots for VmRoots<'_> {
     }
 
     fn update_weak(&mut self, kind: Collection, survivor: &dyn Fn(Object) -> Option<Object>) {
-        strings::update_interned(kind, survivor);
+        interning::update(kind, survivor);
         for slot in vm().handles.weak.slots() {
             // SAFETY: a weak handle holds null or an object.
             slot.set(unsafe { Object::from_bits(slot.get()) }.and_then(survivor).map_or(0, Object::bits));

@@ -7,6 +7,7 @@ pub mod census;
 pub mod collection;
 pub mod global;
 pub mod idle;
+pub mod interning;
 pub mod monitor;
 mod ownership;
 pub mod raw;

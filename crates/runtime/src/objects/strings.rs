@@ -1,11 +1,8 @@
-//! Reads, creates and interns `java.lang.String` objects.
+//! Reads and creates `java.lang.String` objects.
 
-use crate::locks::{Mutex, Rank};
-use crate::metadata::{Area, hash};
-use crate::{Local, Raw, Result, Thread, globals, known, vm};
+use crate::metadata::hash;
+use crate::{Local, Raw, Result, Thread, known};
 use classfile::mutf8;
-use hashbrown::HashTable;
-use heap::{Collection, Object};
 use std::borrow::Cow;
 
 const LATIN1: u8 = 0;
@@ -53,7 +50,7 @@ impl<'a> Content<'a> {
         })
     }
 
-    fn hash(&self) -> u32 {
+    pub(super) fn hash(&self) -> u32 {
         hash(&[&self.bytes]) as u32
     }
 }
@@ -100,85 +97,4 @@ impl<'s> Thread<'s> {
         string.raw(self).set(known::string::CODER, content.coder);
         Ok(string)
     }
-
-    pub fn intern_text(&mut self, text: impl AsRef<[u8]>) -> Result<Local<'s>> {
-        let content = Content::from_utf8(text.as_ref());
-        if let Some(found) = INTERNED.lock().find(&content) {
-            return Ok(self.local(found));
-        }
-        let string = self.string_from(&content)?;
-        Ok(self.local(intern(string.raw(self))))
-    }
-}
-
-/// The strings interned since the image was made. They are weak, and split by age to keep young collections short.
-struct Interned {
-    young: HashTable<Entry>,
-    old: HashTable<Entry>,
-}
-
-type Entry = (u32, Object);
-
-static INTERNED: Mutex<Interned> =
-    Mutex::new(Rank::Strings, Interned { young: HashTable::new(), old: HashTable::new() });
-
-/// The table takes its control bits from the top of a hash.
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
-impl Interned {
-    /// The caller is running, so the result is current.
-    fn find<'t>(&self, content: &Content) -> Option<Raw<'t>> {
-        let hash = content.hash();
-        // SAFETY: each collection updates the tables.
-        let matching = |bits: u32| unsafe { Raw::from_bits(bits) }.filter(|string| string.content() == *content);
-        let frozen = globals().frozen_strings.get().and_then(|table| {
-            let entries = (hash as usize..).map(|index| table[index & (table.len() - 1)]);
-            let candidates = entries.take_while(|&entry| entry != 0).filter(|entry| (entry >> 32) as u32 == hash);
-            candidates.map(|entry| entry as u32).find_map(matching)
-        });
-        frozen.or_else(|| {
-            let is_match = |entry: &Entry| entry.0 == hash && matching(entry.1.bits()).is_some();
-            matching([&self.old, &self.young].iter().find_map(|table| table.find(spread(hash), is_match))?.1.bits())
-        })
-    }
-
-    fn insert(&mut self, entry: Entry) {
-        let table = if vm().heap.is_young(entry.1) { &mut self.young } else { &mut self.old };
-        table.insert_unique(spread(entry.0), entry, |entry| spread(entry.0));
-    }
-}
-
-pub fn intern(string: Raw) -> Raw {
-    let (content, mut interned) = (string.content(), INTERNED.lock());
-    interned.find(&content).unwrap_or_else(|| {
-        interned.insert((content.hash(), string.object()));
-        string
-    })
-}
-
-pub(super) fn update_interned(kind: Collection, survivor: &dyn Fn(Object) -> Option<Object>) {
-    let mut interned = INTERNED.lock();
-    if kind != Collection::Young {
-        interned.old.retain(|entry| survivor(entry.1).map(|moved| entry.1 = moved).is_some());
-    }
-    for (hash, string) in std::mem::take(&mut interned.young) {
-        survivor(string).into_iter().for_each(|moved| interned.insert((hash, moved)));
-    }
-}
-
-/// Moves the interned strings, which must all be fixed, into a mappable table that keeps them for good.
-pub fn freeze_interned() {
-    let strings = std::mem::take(&mut INTERNED.lock().old);
-    let mut table = vec![0; (2 * strings.len() + 1).next_power_of_two()];
-    let (permanent, mask) = (globals().permanent.target(), table.len() - 1);
-    for (hash, string) in strings {
-        // SAFETY: the string is fixed.
-        permanent.hold(unsafe { Raw::from_bits(string.bits()) });
-        if let Some(free) = (hash as usize..).find(|index| table[index & mask] == 0) {
-            table[free & mask] = u64::from(hash) << 32 | u64::from(string.bits());
-        }
-    }
-    globals().frozen_strings.set(Some(permanent.store(Area::Constant, permanent.copy(&table))));
 }

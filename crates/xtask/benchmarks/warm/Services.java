@@ -28,6 +28,7 @@ public class Services {
                 .add("stack-walker", () -> atDepth(30, Services::stackWalker))
                 .add("own-locks", Services::ownLocks)
                 .add("contended-lock", Services::contendedLock)
+                .add("parallel-stores", Services::parallelStores)
                 .add("wait-notify", Services::waitAndNotify)
                 .add("threads", () -> threads(Thread.ofPlatform(), 100))
                 .add("virtual-threads", () -> threads(Thread.ofVirtual(), 10_000))
@@ -236,6 +237,16 @@ public class Services {
 
     static long threads(Thread.Builder builder, int count) throws InterruptedException {
         return inThreads(builder, count, () -> {});
+    }
+
+    /** The threads share no object and no line of the cache, but their arrays are near each other. */
+    static long parallelStores() throws InterruptedException {
+        Queue<Object[]> arrays = new ConcurrentLinkedQueue<>(List.of(new Object[256], new Object[256]));
+        Object[] values = {1, 2L, "three", 4.0};
+        return inThreads(Thread.ofPlatform(), arrays.size(), () -> {
+            Object[] own = arrays.remove();
+            for (int index = 0; index < 5_000_000; index++) own[64 + (index & 127)] = values[index & 3];
+        });
     }
 
     static long virtualYield() throws InterruptedException {

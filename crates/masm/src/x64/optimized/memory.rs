@@ -9,7 +9,7 @@ use crate::x64::moves::small_immediate;
 use crate::x64::registers::{HEAP, RAX, Register, SCRATCH};
 use crate::{Atomic, Memory, Operand, Value};
 use abi::Site;
-use abi::object::{ARRAY_DATA_OFFSET, CARD_TABLE_DISTANCE, DIRTY_CARD, card_shift, reference_shift};
+use abi::object::{ARRAY_DATA_OFFSET, CARD_TABLE_DISTANCE, card_shift, reference_shift};
 use classfile::Kind;
 
 impl MacroAssembler {
@@ -31,8 +31,7 @@ impl MacroAssembler {
             Memory::Field { object: Operand::Register(object), .. } => self.mark_card_of(object),
             Memory::Field { object: Operand::Immediate(bits), offset } => {
                 let card = (((bits as usize) << reference_shift()) + offset as usize) >> card_shift();
-                let card = Address::new(HEAP, card as i32 - CARD_TABLE_DISTANCE as i32);
-                self.asm.store_immediate(S8, card, DIRTY_CARD.into());
+                self.mark_card(Address::new(HEAP, card as i32 - CARD_TABLE_DISTANCE as i32));
             }
             _ => {
                 self.asm.lea(S64, RAX, address);

@@ -28,6 +28,7 @@ const UNRELOCATED: i32 = i32::MIN;
 impl MacroAssembler {
     /// Builds a frame, and returns the label behind the four bytes that name the code's record.
     pub fn enter_optimized(&mut self, size: u32, checks_stack: bool) -> Label {
+        self.reads_cards = true;
         if checks_stack {
             self.compare_stack_limit();
             self.throw_if(Flag::Below, ENTRY_SITE, Slow::Leave(Helper::EnterMethod));
