@@ -117,6 +117,17 @@ pub struct VmOptions {
     pub optimizer: Optimizer,
 }
 
+impl VmOptions {
+    pub fn has_agents(&self) -> bool {
+        !self.agents.is_empty()
+    }
+
+    /// One may be a debugger, which needs other code.
+    pub fn has_native_agents(&self) -> bool {
+        self.agents.iter().any(|agent| !agent.starts_with(b"-javaagent:"))
+    }
+}
+
 impl Default for VmOptions {
     fn default() -> VmOptions {
         VmOptions {

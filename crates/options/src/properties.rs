@@ -25,15 +25,6 @@ const MODULE_OPTIONS: [(&str, &str, bool); 10] = [
 ];
 
 impl VmOptions {
-    pub fn has_agents(&self) -> bool {
-        !self.agents.is_empty()
-    }
-
-    /// One may be a debugger, which needs other code.
-    pub fn has_native_agents(&self) -> bool {
-        self.agents.iter().any(|agent| !agent.starts_with(b"-javaagent:"))
-    }
-
     pub fn property(&self, name: &[u8]) -> Option<&[u8]> {
         self.properties.iter().find(|(known, _)| known == name).map(|(_, value)| &value[..])
     }
