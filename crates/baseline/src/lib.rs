@@ -38,7 +38,7 @@ impl Compiler {
         parameters.extend(descriptor::parameters(source.descriptor).map(Kind::of));
         let signature = Signature {
             parameters,
-            result: Kind::of(descriptor::result(source.descriptor)),
+            result: descriptor::result_kind(source.descriptor),
             is_static,
             is_synchronized: source.access & access::SYNCHRONIZED != 0,
         };

@@ -59,6 +59,12 @@ pub fn result(method: &[u8]) -> &[u8] {
     parameters.rest.get(1..).unwrap_or_default()
 }
 
+/// It need not pass the parameters, because only a primitive result is a single letter.
+#[inline]
+pub fn result_kind(method: &[u8]) -> Kind {
+    if let [.., b')', letter] = *method { Kind::of(&[letter]) } else { Kind::Reference }
+}
+
 /// The words that the parameters take, without the receiver.
 #[inline]
 pub fn parameter_slots(method: &[u8]) -> usize {

@@ -80,7 +80,7 @@ impl Instruction {
             Putstatic | Putfield => (receiver + Kind::of(member_type()).slots(), Kind::Void),
             Invokevirtual | Invokespecial | Invokestatic | Invokeinterface | Invokedynamic => {
                 let method = member_type();
-                (receiver + descriptor::parameter_slots(method), Kind::of(descriptor::result(method)))
+                (receiver + descriptor::parameter_slots(method), descriptor::result_kind(method))
             }
             Multianewarray => (self.value as usize, Kind::Reference),
             _ => (0, Kind::Void),

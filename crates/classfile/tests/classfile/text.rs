@@ -33,6 +33,9 @@ fn method_descriptors_split() {
     assert!(descriptor::parameters(method).eq([&b"J"[..], b"[[D", b"Lodd)name;"]));
     assert_eq!(descriptor::parameter_slots(method), 4);
     assert_eq!(descriptor::result(method), b"[I");
+    for method in [&method[..], b"()V", b"(Lodd)I;)J", b"()Lodd);", b"()Lodd)I;"] {
+        assert_eq!(descriptor::result_kind(method), pronto_classfile::Kind::of(descriptor::result(method)));
+    }
 }
 
 #[test]

@@ -123,7 +123,7 @@ impl Builder<'_> {
         let mut result = Value::NONE;
         if opcode != Opcode::Return {
             result = self.pop();
-            result = self.narrow(result, Kind::of(descriptor::result(self.scope().info.descriptor)));
+            result = self.narrow(result, descriptor::result_kind(self.scope().info.descriptor));
         }
         if let Some(object) = self.scope().locked {
             if result != Value::NONE {

@@ -30,7 +30,7 @@ impl Builder<'_> {
         if info.library_class.is_empty() {
             return None;
         }
-        let result = Kind::of(descriptor::result(info.descriptor));
+        let result = descriptor::result_kind(info.descriptor);
         if let Some(operation) = operation(info) {
             return Some(Some(self.compute(operation, result, arguments)));
         }

@@ -69,10 +69,7 @@ impl Blueprint<'_> {
                 linkage: 0.into(),
             },
             signature: signature(self.pool().utf8(info.name), descriptor),
-            result_kind: match *descriptor {
-                [.., b')', kind] => Kind::of(&[kind]),
-                _ => Kind::Reference,
-            },
+            result_kind: classfile::descriptor::result_kind(descriptor),
             dispatch_index: u32::MAX.into(),
             index: index as u16,
             access: info.access,
